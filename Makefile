@@ -14,7 +14,8 @@ TESTFLAGS ?=
 
 # Tests run in their own directories, where a relative path would mislead.
 ifneq ($(KUBEBUILDER_ASSETS),)
-override KUBEBUILDER_ASSETS := $(shell cd "$(KUBEBUILDER_ASSETS)" && pwd)
+override KUBEBUILDER_ASSETS := $(or $(shell cd "$(KUBEBUILDER_ASSETS)" 2>/dev/null && pwd),\
+	$(error KUBEBUILDER_ASSETS is not a directory: $(KUBEBUILDER_ASSETS)))
 export KUBEBUILDER_ASSETS
 endif
 
