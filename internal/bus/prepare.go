@@ -22,11 +22,17 @@ var minServer = []int{2, 12, 1}
 func (b *Bus) Prepare(ctx context.Context) error {
 	return retry.Until(ctx, b.log, "NATS", func() error {
 		err := b.Ensure(ctx, 0)
-		if _, refused := errors.AsType[*RefusedError](err); refused || errors.Is(err, nats.ErrConnectionClosed) {
+		if IsFatal(err) {
 			return backoff.Permanent(err)
 		}
 		return err
 	})
+}
+
+// IsFatal reports whether err is one that no waiting mends.
+func IsFatal(err error) bool {
+	_, refused := errors.AsType[*RefusedError](err)
+	return refused || errors.Is(err, nats.ErrConnectionClosed)
 }
 
 // Ensure makes one attempt to check the server and the streams, and to create

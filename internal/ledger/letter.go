@@ -1,0 +1,50 @@
+package ledger
+
+import (
+	"context"
+	"time"
+
+	"github.com/secretbus/secretbus/internal/bus"
+	"github.com/secretbus/secretbus/schema"
+)
+
+// Letter is a message that a consumer gave up on. It stays until an operator
+// retries or drops it.
+type Letter struct {
+	Subject  string       `json:"subject"`
+	Position bus.Position `json:"position"`
+	// Event is nil for a message that is no valid event. Such a message is not
+	// copied: it could hold anything.
+	Event    *schema.Event `json:"event,omitempty"`
+	Reason   string        `json:"reason"`
+	Attempts int           `json:"attempts,omitempty"`
+	Time     time.Time     `json:"time"`
+}
+
+// ID names the letter to an operator. Giving up twice on a message makes one letter.
+func (d Letter) ID() string {
+	if d.Event != nil {
+		return shortID(d.Event.ID)
+	}
+	return shortID(d.Subject + " " + d.Position.Stored.UTC().Format(time.RFC3339Nano))
+}
+
+// Letter reads a dead letter, and says whether there is one.
+func (l *Ledger) Letter(ctx context.Context, id string) (Letter, bool, error) {
+	e, err := l.bus.Consumers.Get(ctx, l.key(sectionDead, id))
+	if err != nil || e.Value == nil {
+		return Letter{}, false, err
+	}
+	letter, err := bus.Decode[Letter](e)
+	return letter, err == nil, err
+}
+
+// PutLetter stores a dead letter.
+func (l *Ledger) PutLetter(ctx context.Context, d Letter) error {
+	return l.bus.Consumers.Put(ctx, l.key(sectionDead, d.ID()), d, 0)
+}
+
+// DropLetter forgets a dead letter.
+func (l *Ledger) DropLetter(ctx context.Context, d Letter) error {
+	return l.bus.Consumers.Delete(ctx, l.key(sectionDead, d.ID()))
+}
