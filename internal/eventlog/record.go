@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/schema"
@@ -62,6 +63,10 @@ func FromLine(number int, text []byte) Record {
 func decode(subject string, payload []byte) Record {
 	r := Record{Subject: subject}
 	r.Event, r.Err = schema.Decode(subject, payload)
+	if r.Err == nil && !utf8.Valid(payload) {
+		// The decoder would put U+FFFD in a name without a word.
+		r.Event, r.Err = schema.Event{}, errors.New("not a valid event: the text is not UTF-8")
+	}
 	r.Placed = r.Err == nil
 	if r.Unknown() {
 		r.Event = outline(payload)
