@@ -79,7 +79,7 @@ func (o *object) addLine(r eventlog.Record) (hole bool, err error) {
 	case version > o.log.last && before == 0 && o.fresh == 0 && o.tail == 0 && version-1 > o.log.last:
 		return false, fmt.Errorf("version %d of %s would leave a hole, since the log ends at version %d; import the events between them first",
 			version, eventlog.Name(name), o.log.last)
-	case version > o.log.last && before <= o.log.last && !e.Time.After(o.ended):
+	case version > o.log.last && before < o.log.last && !e.Time.After(o.ended):
 		return false, conflict(r, fmt.Sprintf("is dated before the log's version %d", o.log.last))
 	}
 	if o.log.has(version) {

@@ -17,6 +17,8 @@ type State struct {
 	// CutOff holds the oldest event left of each object whose events up to the
 	// moment, if it had any, were removed.
 	CutOff []Record
+	// Pruned holds the clusters that may have had more objects at the moment.
+	Pruned []Pruned
 	// Begins is the time of the oldest event read.
 	Begins time.Time
 }
@@ -26,13 +28,17 @@ type State struct {
 func Fold(ctx context.Context, src Source, f Filter, warn Warn) (State, error) {
 	fold := folder{filter: f, objects: map[string]Record{}}
 	add := readable(warn, fold.add)
-	var err error
-	if live, ok := src.(Live); ok && f.Until.IsZero() {
-		err = live.scanLatest(ctx, f.Subjects(), add)
-	} else {
-		err = src.Scan(ctx, f.Subjects(), add)
+	scan := src.Scan
+	live, onServer := src.(Live)
+	if onServer && f.Until.IsZero() {
+		scan = live.scanLatest
 	}
-	return fold.state(), err
+	err := scan(ctx, f.Subjects(), add)
+	state := fold.state()
+	if err == nil && onServer && !f.Until.IsZero() {
+		state.Pruned, err = live.prunedSince(ctx, f)
+	}
+	return state, err
 }
 
 type folder struct {
