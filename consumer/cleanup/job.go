@@ -1,0 +1,125 @@
+package cleanup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/secretbus/secretbus/consumer"
+	"github.com/secretbus/secretbus/schema"
+)
+
+// recheckEvery is how often a cleanup that lacks evidence looks again.
+const recheckEvery = 2 * time.Second
+
+// job is one rule's cleanup of one departure.
+type job struct {
+	*Cleaner
+	notes     notes
+	rule      rule
+	object    schema.Object
+	departure departure
+	progress  progress
+	// aims are those that are not done.
+	aims []aim
+	// doubts is set by a run that ends in a hold.
+	doubts []doubt
+}
+
+func (j *job) load(ctx context.Context, released bool) error {
+	if err := j.notes.get(ctx, progressNote(j.object, j.rule.name), &j.progress); err != nil {
+		return err
+	}
+	if j.progress.Departure != j.departure.first.ID {
+		j.progress = progress{Departure: j.departure.first.ID}
+	}
+	keys := slices.Clone(j.progress.Done)
+	for _, t := range j.rule.targets {
+		if a := j.rule.aim(t, j.object); !slices.Contains(keys, a.key()) {
+			j.aims, keys = append(j.aims, a), append(keys, a.key())
+		}
+	}
+	if !released || len(j.progress.Held) == 0 {
+		return nil
+	}
+	if slices.Contains(j.progress.Held, doubtBreaker) {
+		if err := j.resetBreaker(ctx); err != nil {
+			return err
+		}
+	}
+	j.progress.Released, j.progress.Held = append(j.progress.Released, j.progress.Held...), nil
+	return j.save(ctx)
+}
+
+func (j *job) save(ctx context.Context) error {
+	return j.notes.put(ctx, progressNote(j.object, j.rule.name), j.progress, noteLife)
+}
+
+// run returns a verdict for the consumer.
+func (j *job) run(ctx context.Context, released bool) error {
+	if err := j.load(ctx, released); err != nil || len(j.aims) == 0 {
+		return consumer.Unavailable(err)
+	}
+	if err := j.firstLook(ctx); err != nil {
+		return consumer.Unavailable(err)
+	}
+	if err := j.awaitEvidence(ctx); err != nil {
+		return err
+	}
+	err := j.checkIdentity(ctx, j.notes)
+	if wrong, ok := errors.AsType[wrongClusterError](err); ok {
+		return j.later(recheckEvery, "%s", wrong)
+	} else if err != nil {
+		return verdictOn([]error{err})
+	}
+	return j.act(ctx)
+}
+
+// awaitEvidence returns nil once nothing speaks against deleting.
+func (j *job) awaitEvidence(ctx context.Context) error {
+	now, err := j.bus.Clusters.Now(ctx)
+	if err != nil {
+		return consumer.Unavailable(err)
+	}
+	if left := j.rule.remaining(j.departure, now); left > 0 {
+		return j.later(left, "waiting until the object has been %s for %s", j.departure.first.Data.State, j.rule.after)
+	}
+	t, err := witness(ctx, j.bus, j.departure.latest.Data)
+	if err != nil {
+		return consumer.Unavailable(err)
+	}
+	if t.gap != "" {
+		return j.later(recheckEvery, "%s", t.gap)
+	}
+	// The log is current now, so the breaker sees all that went with the object.
+	doubts := j.rule.doubts(j.departure)
+	if t.kindMissing {
+		doubts = append(doubts, doubtKindMissing)
+	}
+	if !slices.Contains(j.progress.Released, doubtBreaker) {
+		if tripped, err := j.tripped(ctx, j.departure); err != nil {
+			return consumer.Unavailable(err)
+		} else if tripped {
+			doubts = append(doubts, doubtBreaker)
+		}
+	}
+	if j.doubts = j.progress.unanswered(doubts); len(j.doubts) > 0 {
+		return consumer.Hold("rule " + j.rule.name + ": " + explain(j.doubts, j.object, j.breaker))
+	}
+	return nil
+}
+
+// confirm asks the log's leader whether the event that was judged still stands.
+func (j *job) confirm(ctx context.Context) error {
+	latest, _, err := j.bus.Latest(ctx, j.object.EventSubject())
+	if err == nil && latest.ID != j.departure.latest.ID {
+		return errOvertaken
+	}
+	return err
+}
+
+func (j *job) later(wait time.Duration, format string, args ...any) error {
+	return consumer.Later(time.Now().Add(wait), "rule "+j.rule.name+": "+fmt.Sprintf(format, args...))
+}
