@@ -19,9 +19,12 @@ var minServer = []int{2, 12, 1}
 // Prepare waits until the server is up and every stream exists, creating those
 // that are missing. It fails only with a [RefusedError], a closed connection,
 // or when ctx ends.
-func (b *Bus) Prepare(ctx context.Context) error {
+func (b *Bus) Prepare(ctx context.Context) error { return b.Await(ctx, 0) }
+
+// Await repeats [Bus.Ensure] until it succeeds or fails for good.
+func (b *Bus) Await(ctx context.Context, replicas int) error {
 	return retry.Until(ctx, b.log, "NATS", func() error {
-		err := b.Ensure(ctx, 0)
+		err := b.Ensure(ctx, replicas)
 		if IsFatal(err) {
 			return backoff.Permanent(err)
 		}

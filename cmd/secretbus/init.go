@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/secretbus/secretbus/internal/bus"
+)
+
+func initCommand(s *session) *cobra.Command {
+	const maxReplicas = 5
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Create the streams and buckets ahead of time",
+		Long: `Create the streams and buckets that are missing, and check those that exist.
+
+Producers and consumers do the same when they start. Run init first to choose the number of replicas,
+or where they may not create streams. It keeps every other setting that you changed.`,
+		Example: "  secretbus init --replicas 3",
+		Args:    cobra.NoArgs,
+	}
+	replicas := cmd.Flags().Int("replicas", 0, "copies of each stream on a NATS cluster, 1 to 5 (default as they are, or 1)")
+	wait := cmd.Flags().Bool("wait", false, "wait for a NATS server that is not up yet")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("replicas") && (*replicas < 1 || *replicas > maxReplicas) {
+			return fmt.Errorf("--replicas: %d is out of range; use 1 to %d", *replicas, maxReplicas)
+		}
+		js, err := s.dial(*wait)
+		if err != nil {
+			return err
+		}
+		b := bus.New(js, s.log)
+		if *wait {
+			err = b.Await(cmd.Context(), *replicas)
+		} else {
+			err = b.Ensure(cmd.Context(), *replicas)
+		}
+		if err == nil {
+			fmt.Fprintln(cmd.OutOrStdout(), "The streams and buckets are ready.")
+		}
+		return err
+	}
+	return cmd
+}

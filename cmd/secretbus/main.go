@@ -1,0 +1,48 @@
+// Command secretbus turns changes to Kubernetes Secrets into a durable log, and
+// acts on that log.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/secretbus/secretbus/internal/output"
+)
+
+// exitCode ends the program with a status, and no message of its own.
+type exitCode int //nolint:errname // it reads as a status at the call
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal ends the program at once.
+	context.AfterFunc(ctx, stop)
+
+	s := &session{}
+	defer s.close()
+	err := rootCommand(s).ExecuteContext(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	switch {
+	case err == nil, errors.Is(err, syscall.EPIPE):
+		return 0
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return 128 + int(syscall.SIGINT)
+	}
+	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(err.Error(), "\t", "  ")), "\n")
+	for i, line := range lines {
+		lines[i] = output.Escape(line)
+	}
+	fmt.Fprintln(os.Stderr, "secretbus:", strings.Join(lines, "\n"))
+	return 1
+}
