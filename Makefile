@@ -31,13 +31,13 @@ build: ## Build bin/secretbus
 tools: bin/kube-apiserver bin/etcd bin/nats-server bin/kubectl ## Put kube-apiserver, etcd, nats-server and kubectl in bin/
 
 # The script knows whether a tool is current, so it is always asked.
-TOOLS := $(addprefix bin/,kube-apiserver etcd nats-server kubectl golangci-lint)
+TOOLS := $(addprefix bin/,kube-apiserver etcd nats-server kubectl nats golangci-lint)
 .PHONY: $(TOOLS)
 $(TOOLS):
 	@integration/tools/install.sh $(@F)
 
 .PHONY: test
-test: tools ## Run unit and integration tests (narrow with PKGS=./schema TESTFLAGS='-run Subject')
+test: tools bin/nats ## Run unit and integration tests (narrow with PKGS=./schema TESTFLAGS='-run Subject')
 	go build $(RACE) -ldflags '$(LDFLAGS)' -o bin/test/secretbus ./cmd/secretbus
 	SECRETBUS_TEST_BINARY="$(CURDIR)/bin/test/secretbus" go test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) $(PKGS)
 

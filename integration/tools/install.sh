@@ -10,6 +10,7 @@
 set -eu
 
 golangci_lint=v2.15.0
+nats_cli=v0.5.0
 
 name=${1:?usage: install.sh NAME [PACKAGE@VERSION]}
 cd "$(dirname "$0")/../.."
@@ -57,6 +58,10 @@ nats-server) # the same release that secretbus embeds
 	module=.
 	package=github.com/nats-io/nats-server/v2
 	version=$(pinned go.mod $package)
+	;;
+nats)
+	version=$nats_cli
+	package=github.com/nats-io/natscli/nats@$version
 	;;
 golangci-lint)
 	version=$golangci_lint
