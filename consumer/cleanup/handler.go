@@ -1,6 +1,7 @@
 package cleanup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (c *Cleaner) handle(ctx context.Context, d consumer.Delivery) error {
 			jobs, verdicts = append(jobs, j), append(verdicts, j.run(ctx, d.Released))
 		}
 	}
-	verdict := merge(verdicts)
+	verdict := merge(verdicts, time.Now())
 	if wait, ok := errors.AsType[*consumer.WaitError](verdict); !ok || !wait.ForOperator {
 		return verdict
 	}
@@ -48,16 +49,18 @@ func (c *Cleaner) handle(ctx context.Context, d consumer.Delivery) error {
 	return verdict
 }
 
-// merge makes one verdict of the rules'. Whatever brings the event back soon
-// comes first, so that no rule waits on another's operator.
-func merge(verdicts []error) error {
-	var soonest, hold *consumer.WaitError
+// merge makes one verdict of the rules', such that no rule waits on another's
+// operator, and none is buried with another's failure before it is due.
+func merge(verdicts []error, now time.Time) error {
+	var (
+		failure       error
+		soonest, hold *consumer.WaitError
+	)
 	for _, v := range verdicts {
 		wait, waits := errors.AsType[*consumer.WaitError](v)
 		switch {
-		case v == nil:
 		case !waits:
-			return v
+			failure = cmp.Or(failure, v)
 		case !wait.ForOperator && (soonest == nil || wait.Until.Before(soonest.Until)):
 			soonest = wait
 		case wait.ForOperator && hold == nil:
@@ -67,12 +70,14 @@ func merge(verdicts []error) error {
 		}
 	}
 	switch {
+	case soonest != nil && failure != nil:
+		return consumer.Later(now.Add(min(recheckEvery, soonest.Until.Sub(now))), soonest.Reason+"; meanwhile: "+failure.Error())
 	case soonest != nil:
 		return soonest
-	case hold != nil:
+	case failure == nil && hold != nil:
 		return hold
 	}
-	return nil
+	return failure
 }
 
 // verdictOn uses up an attempt only if every fault is a refusal, so that a

@@ -70,7 +70,10 @@ type progress struct {
 	Reported string `json:"reported,omitempty"`
 }
 
-// unanswered returns the doubts that no operator has released.
+// unanswered returns the doubts that no operator has released. Whoever released
+// a burst need not be asked again when its cause, a deleted CRD, shows.
 func (p progress) unanswered(doubts []doubt) []doubt {
-	return slices.DeleteFunc(doubts, func(d doubt) bool { return slices.Contains(p.Released, d) })
+	return slices.DeleteFunc(doubts, func(d doubt) bool {
+		return slices.Contains(p.Released, d) || (d == doubtKindMissing && slices.Contains(p.Released, doubtBreaker))
+	})
 }
