@@ -6,7 +6,7 @@ func consumeCommand(s *session) *cobra.Command {
 	return parentCommand("consume", "Act on the log",
 		actionCommand(s, "restart", "Roll the workloads that use a changed Secret"),
 
-		actionCommand(s, "cleanup", "Delete credentials when their cluster is deregistered"),
+		actionCommand(s, "cleanup", "Delete credentials when their cluster is deregistered", cleanupPart{}),
 	)
 }
 
