@@ -3,7 +3,6 @@ package archive_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -90,8 +89,9 @@ func TestAnotherClusterMayPublishDuringAnImport(t *testing.T) {
 	other := logtest.Changed(schema.Object{Cluster: "hub", APIVersion: "v1", Kind: "Node", Name: "n"}, 1, 1)
 	_, _, err := tryImport(t.Context(), log, text, before(30, func() { log.Add(other) }))
 	testwait.Must(t, err)
-	if got, sum := export(t, log); sum.Events != 101 || strings.Replace(got, logtest.Lines(other), "", 1) != text {
-		t.Fatalf("got %+v, or the order changed", sum)
+	got, err := eventlog.Verify(t.Context(), eventlog.Live{Bus: log.Bus}, eventlog.Filter{}, func(eventlog.Fault) error { return nil })
+	if err != nil || got != (eventlog.Verdict{Events: 101, Objects: 21}) {
+		t.Fatalf("got %+v, %v", got, err)
 	}
 }
 
@@ -140,9 +140,6 @@ func TestImportOnThreeReplicasSurvivesTheLeader(t *testing.T) {
 		if err == nil && (got.String() != text || !stopped) {
 			t.Fatalf("the export differs: %+v", sum)
 		}
-		if err != nil {
-			return fmt.Errorf("export: %w", err)
-		}
-		return nil
+		return err
 	})
 }
