@@ -37,7 +37,16 @@ Every flag is also a variable: --log-level is SECRETBUS_LOG_LEVEL.`,
 		produceCommand(s),
 		consumeCommand(s),
 	)
-	addGroup(root, "Read and move the log")
+	addGroup(root, "Read and move the log",
+		tailCommand(s),
+		historyCommand(s),
+		stateCommand(s),
+		replayCommand(s),
+		exportCommand(s),
+		importCommand(s),
+		verifyCommand(s),
+		pruneCommand(s),
+	)
 	addGroup(root, "Operate",
 		initCommand(s),
 		configCommand(s),

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/schema"
 )
@@ -56,9 +58,14 @@ func (l Live) tailStart(ctx context.Context, f Filter) (bus.Position, error) {
 	if !f.Since.IsZero() {
 		return bus.Position{}, nil
 	}
+	began := time.Now()
 	last, err := l.Bus.Events.Last(ctx, schema.EventSubjects)
-	if errors.Is(err, bus.ErrNotFound) || errors.Is(explain(err), ErrNoLog) {
-		err = nil
+	switch {
+	case err == nil, errors.Is(err, bus.ErrNotFound), errors.Is(err, jetstream.ErrStreamNotFound):
+		return last.Position, nil
+	case ctx.Err() != nil:
+		return bus.Position{}, err
 	}
-	return last.Position, err
+	// The server is away. What it stores once it is back is new.
+	return bus.Position{Stored: began}, nil
 }

@@ -25,6 +25,14 @@ type Plan struct {
 	lastGone map[string]time.Time
 }
 
+// Events counts the messages that the plan removes.
+func (p *Plan) Events() (n int) {
+	for _, cut := range p.Cuts {
+		n += cut.Events
+	}
+	return n
+}
+
 // Cut is the start of one object's history, or all of it.
 type Cut struct {
 	schema.Object
