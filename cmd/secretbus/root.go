@@ -36,6 +36,7 @@ Every flag is also a variable: --log-level is SECRETBUS_LOG_LEVEL.`,
 		runCommand(s),
 		produceCommand(s),
 		consumeCommand(s),
+		execCommand(s),
 	)
 	addGroup(root, "Read and move the log",
 		tailCommand(s),

@@ -46,8 +46,8 @@ type supervisor struct {
 }
 
 // Run returns the command's exit code once it and its process group have ended.
-// With an error, the command could not be started. ctx ends only the watching:
-// it is a signal that ends the command.
+// With an error, the command could not be started. Once ctx ends, nothing more
+// is watched or started, but only a signal ends a command that runs.
 func Run(ctx context.Context, js jetstream.JetStream, o Options) (int, error) {
 	// The parent-death signal follows the thread that started the child.
 	runtime.LockOSThread()
@@ -71,7 +71,7 @@ func Run(ctx context.Context, js jetstream.JetStream, o Options) (int, error) {
 	s.changes = watch(ctx, js, o.Targets, o.Logger)
 
 	for {
-		if sig := s.stopRequest(); sig != 0 {
+		if sig := s.stopRequest(ctx); sig != 0 {
 			return signalCode(sig), nil
 		}
 		if err := s.start(); err != nil {
@@ -92,11 +92,14 @@ func Run(ctx context.Context, js jetstream.JetStream, o Options) (int, error) {
 }
 
 // stopRequest returns a signal to stop that came while no command ran, or 0.
-func (s *supervisor) stopRequest() syscall.Signal {
+func (s *supervisor) stopRequest(ctx context.Context) syscall.Signal {
 	for len(s.signals) > 0 {
 		if sig, _ := (<-s.signals).(syscall.Signal); asksToStop(sig) {
 			return sig
 		}
+	}
+	if ctx.Err() != nil {
+		return syscall.SIGTERM
 	}
 	return 0
 }
