@@ -9,6 +9,7 @@ import (
 
 	"github.com/secretbus/secretbus/internal/field"
 	"github.com/secretbus/secretbus/internal/kinds"
+	"github.com/secretbus/secretbus/internal/workload"
 )
 
 // clusterVariable stands for the consumer's own cluster in a rule.
@@ -101,7 +102,7 @@ func (s Source) validate() error {
 }
 
 func (t Target) validate(namespaces []string) error {
-	if _, ok := parseWorkloadKind(t.APIVersion, t.Kind); !ok {
+	if _, ok := workload.ParseKind(t.APIVersion, t.Kind); !ok {
 		return field.Errorf("kind", "%q cannot be rolled; write Deployment, StatefulSet, DaemonSet or Rollout, with no apiVersion", strings.TrimSpace(t.APIVersion+" "+t.Kind))
 	}
 	switch {
