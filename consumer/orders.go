@@ -84,11 +84,8 @@ func (s *session) obey(l *lane, o ledger.Order) step {
 
 // retryLetter turns a dead letter into held work that is due, once its object has no other.
 func (s *session) retryLetter(o ledger.Order) {
-	var (
-		letter ledger.Letter
-		found  bool
-	)
-	if !s.insist(func(ctx context.Context) (err error) {
+	letter, found := ledger.Letter{Event: o.Event}, o.Event != nil
+	if !found && !s.insist(func(ctx context.Context) (err error) {
 		letter, found, err = s.ledger.Letter(ctx, o.ID)
 		return err
 	}) {

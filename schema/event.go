@@ -12,6 +12,9 @@ const ContentType = "application/cloudevents+json"
 // greatest legal length; a larger object's event sets [Data.KeysOmitted].
 const MaxEventBytes = 768 << 10
 
+// MaxRemoved caps [Data.Removed]. The oldest removals make room.
+const MaxRemoved = 256
+
 const (
 	specVersion     = "1.0"
 	dataContentType = "application/json"

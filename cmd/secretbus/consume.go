@@ -4,8 +4,7 @@ import "github.com/spf13/cobra"
 
 func consumeCommand(s *session) *cobra.Command {
 	return parentCommand("consume", "Act on the log",
-		actionCommand(s, "restart", "Roll the workloads that use a changed Secret"),
-
+		actionCommand(s, "restart", "Roll the workloads that use a changed Secret", restartPart{}),
 		actionCommand(s, "cleanup", "Delete credentials when their cluster is deregistered", cleanupPart{}),
 	)
 }

@@ -110,7 +110,7 @@ func lastChange(d schema.Data, use workload.Use) time.Time {
 // list of removals has no room for.
 func forgottenUpTo(removed map[string]time.Time) time.Time {
 	var oldest time.Time
-	if len(removed) < maxRemoved {
+	if len(removed) < schema.MaxRemoved {
 		return oldest
 	}
 	for _, at := range removed {
@@ -120,8 +120,6 @@ func forgottenUpTo(removed map[string]time.Time) time.Time {
 	}
 	return oldest
 }
-
-const maxRemoved = 100
 
 // stampFor is what a roll for the finding records. The new pods see every key
 // as it is now, so it is the time of the whole object's last change.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/secretbus/secretbus/internal/bus"
+	"github.com/secretbus/secretbus/schema"
 )
 
 // Pause is the brake on a consumer.
@@ -32,6 +33,8 @@ type Order struct {
 	Subject string `json:"subject"`
 	// EventID keeps the order from reaching an event that the operator has not seen.
 	EventID string `json:"eventId"`
+	// Event is set on a retry of an event that is no dead letter.
+	Event *schema.Event `json:"event,omitempty"`
 
 	// ID is that of the held event or the dead letter.
 	ID       string `json:"-"`
@@ -64,6 +67,13 @@ func (l *Ledger) RetryLetter(ctx context.Context, d Letter) error {
 		return fmt.Errorf("dead letter %s is no valid event, so it can only be dropped", d.ID())
 	}
 	return l.order(ctx, d.ID(), Order{Action: ActionRetry, Subject: d.Subject, EventID: d.Event.ID})
+}
+
+// Redeliver has an event that was handled handed over again, for an action that
+// has since learnt of more to do about it.
+func (l *Ledger) Redeliver(ctx context.Context, e schema.Event) error {
+	subject := e.Data.EventSubject()
+	return l.order(ctx, shortID("again "+subject), Order{Action: ActionRetry, Subject: subject, EventID: e.ID, Event: &e})
 }
 
 func (l *Ledger) order(ctx context.Context, id string, o Order) error {
