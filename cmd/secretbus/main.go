@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/secretbus/secretbus/internal/natsconn"
 	"github.com/secretbus/secretbus/internal/output"
 )
 
@@ -29,7 +30,11 @@ func execute() int {
 
 	s := &session{}
 	defer s.close()
+	ctx, s.abort = context.WithCancelCause(ctx)
 	err := rootCommand(s).ExecuteContext(ctx)
+	if denied, ok := errors.AsType[*natsconn.DeniedError](context.Cause(ctx)); ok {
+		err = denied
+	}
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}

@@ -18,7 +18,6 @@ import (
 
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/config"
-	"github.com/secretbus/secretbus/internal/embedded"
 	"github.com/secretbus/secretbus/internal/kube"
 	"github.com/secretbus/secretbus/internal/logging"
 	"github.com/secretbus/secretbus/internal/natsconn"
@@ -47,10 +46,12 @@ type session struct {
 	js      jetstream.JetStream
 	kube    *rest.Config
 	closers []func()
+	// abort ends the command's context with a cause.
+	abort context.CancelCauseFunc
 }
 
 func (s *session) flags(f *pflag.FlagSet) {
-	f.StringVar(&s.nats.URL, "nats", "", "NATS `URL`s, separated by commas (default NATS_URL, else the server inside \"secretbus run\")")
+	s.natsFlags(f)
 	f.StringVar(&s.configPath, "config", "", "configuration `file`")
 	f.StringVar(&s.cluster, "cluster", "", "this cluster's `name` on the bus (default the file's, else \"default\")")
 	f.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig `file` (default KUBECONFIG, ~/.kube/config, or the pod's account)")
@@ -88,8 +89,8 @@ func (s *session) setUp(cmd *cobra.Command) (err error) {
 	}
 	s.cluster = cmp.Or(s.cluster, s.file.Cluster)
 	s.cluster, s.clusterGiven = cmp.Or(s.cluster, "default"), s.cluster != ""
-	s.nats.URL, s.nats.Name = cmp.Or(s.nats.URL, os.Getenv("NATS_URL")), cmd.CommandPath()
-	return nil
+	s.nats.Name = cmd.CommandPath()
+	return s.takeNATSEnvironment()
 }
 
 // stateDir is where this user's secretbus keeps files. It may not exist yet.
@@ -105,27 +106,6 @@ func (s *session) stateDir() (string, error) {
 		return "", fmt.Errorf("%w; pass --state-dir", err)
 	}
 	return filepath.Join(home, ".local", "state", "secretbus"), nil
-}
-
-// connect is for commands that keep running: the connection waits for its server.
-func (s *session) connect() (jetstream.JetStream, error) { return s.dial(true) }
-
-func (s *session) dial(wait bool) (jetstream.JetStream, error) {
-	if s.js != nil {
-		return s.js, nil
-	}
-	o := s.nats
-	if o.Wait = wait; o.URL == "" {
-		// With no home there is no embedded server to find, and the usual address serves.
-		dir, _ := s.stateDir()
-		o.URL = embedded.Find(dir)
-	}
-	js, err := natsconn.Connect(o, s.log)
-	if err != nil {
-		return nil, err
-	}
-	s.js, s.closers = js, append(s.closers, js.Conn().Close)
-	return js, nil
 }
 
 // openBus is for commands that ask once: it fails unless NATS answers and holds a log.

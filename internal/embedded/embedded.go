@@ -32,7 +32,18 @@ type Options struct {
 	// Listen is HOST:PORT. If empty, it is loopback: the last run's port, or
 	// 4222, or any free one.
 	Listen string
+	// Domain is the JetStream domain, if any.
+	Domain string
+	// Login is what clients must present. Only loopback may go without.
+	Login Login
 }
+
+// Login is a user with a password, a token, a public NKey, or nothing.
+type Login struct {
+	User, Password, Token, PublicKey string
+}
+
+func (l Login) required() bool { return l.Password != "" || l.Token != "" || l.PublicKey != "" }
 
 // Server is a running server.
 type Server struct {
@@ -64,11 +75,19 @@ func Start(o Options, log zerolog.Logger) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.nats, err = server.NewServer(&server.Options{
+	settings := &server.Options{
 		ServerName: "secretbus", Host: host, Port: port, NoSigs: true,
 		JetStream: true, StoreDir: filepath.Join(o.StateDir, storeName), SyncAlways: true,
-	})
-	if err != nil {
+		JetStreamDomain: o.Domain,
+		Username:        o.Login.User, Password: o.Login.Password, Authorization: o.Login.Token,
+	}
+	if o.Login.PublicKey != "" {
+		settings.Nkeys = []*server.NkeyUser{{Nkey: o.Login.PublicKey}}
+	}
+	if !net.ParseIP(host).IsLoopback() {
+		log.Warn().Str("address", o.Listen).Msg("the embedded NATS server has no TLS: logins and events cross the network in the clear")
+	}
+	if s.nats, err = server.NewServer(settings); err != nil {
 		return nil, fmt.Errorf("embedded NATS: %w", err)
 	}
 	fatal := make(chan string, 1)
@@ -85,8 +104,16 @@ func Start(o Options, log zerolog.Logger) (_ *Server, err error) {
 	return s, os.WriteFile(filepath.Join(o.StateDir, urlName), []byte(s.URL()+"\n"), 0o600)
 }
 
-// URL is where clients connect.
-func (s *Server) URL() string { return s.nats.ClientURL() }
+// URL is where clients on this machine connect.
+func (s *Server) URL() string { return localURL(s.nats.ClientURL()) }
+
+func localURL(listening string) string {
+	u, err := url.Parse(listening)
+	if err != nil || !net.ParseIP(u.Hostname()).IsUnspecified() {
+		return listening
+	}
+	return "nats://" + net.JoinHostPort(loopback, u.Port())
+}
 
 // Stop returns once the data is on disk.
 func (s *Server) Stop() {
@@ -124,8 +151,12 @@ func address(o Options) (string, int, error) {
 	if err != nil {
 		return "", 0, fmt.Errorf("--nats-listen: %w; write HOST:PORT", err)
 	}
-	if !addr.IP.IsLoopback() {
-		return "", 0, fmt.Errorf("--nats-listen %s is not a loopback address, and whoever reaches the bus can cause a cleanup; use 127.0.0.1", o.Listen)
+	if !addr.IP.IsLoopback() && !o.Login.required() {
+		return "", 0, fmt.Errorf("--nats-listen %s is not a loopback address, and whoever reaches the bus can cause a cleanup; "+
+			"use 127.0.0.1, or require a login with --nats-token, --nats-user or --nats-nkey", o.Listen)
+	}
+	if addr.IP == nil {
+		addr.IP = net.IPv4zero
 	}
 	if addr.Port == 0 {
 		addr.Port = server.RANDOM_PORT

@@ -1,11 +1,10 @@
-// Package natsconn opens the program's connection to NATS.
+// Package natsconn opens the program's connection to NATS. No error or log
+// line of its own holds a credential.
 package natsconn
 
 import (
-	"errors"
 	"fmt"
-	"net/url"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -13,26 +12,50 @@ import (
 	"github.com/rs/zerolog"
 )
 
+var domainName = regexp.MustCompile(`^[^\s.*>]*$`)
+
 // Options says where the bus is and how to get in.
 type Options struct {
 	// URL is one or more servers, separated by commas.
 	URL string
+	// Domain is the JetStream domain of the streams, if not the server's own.
+	Domain string
+	Login  Login
+	TLS    TLS
 	// Name shows in the server's list of connections.
 	Name string
 	// Wait returns at once with a connection that keeps trying, where the
-	// server is not up yet.
+	// server is not up yet or refuses the login.
 	Wait bool
+	// Denied, if set, receives each [*DeniedError] in place of the log.
+	Denied func(error)
 }
 
-// Connect returns a connection that reconnects for ever. The caller closes it.
+// Connect returns a connection that reconnects for ever, reading its files
+// again each time. The caller closes it.
 func Connect(o Options, log zerolog.Logger) (jetstream.JetStream, error) {
 	servers, err := Redact(o.URL)
 	if err != nil {
 		return nil, err
 	}
-	log = log.With().Str("nats", servers).Logger()
-	rare := log.Sample(&zerolog.BurstSampler{Burst: 5, Period: time.Minute})
-	nc, err := nats.Connect(o.URL,
+	if !domainName.MatchString(o.Domain) {
+		return nil, fmt.Errorf("--nats-domain: %q is not a domain; write the jetstream.domain of the server that holds the streams", o.Domain)
+	}
+	if err := o.Login.check(hasCredentials(o.URL)); err != nil {
+		return nil, err
+	}
+	secure, err := o.TLS.options()
+	if err != nil {
+		return nil, err
+	}
+	report := newReporter(log.With().Str("nats", servers).Logger(), o.Denied)
+	login := &authenticator{login: o.Login, failed: report.connectFailed}
+	if login.current, err = o.Login.read(); err != nil {
+		return nil, err
+	}
+	nc, err := nats.Connect(o.URL, append(secure,
+		login.configure,
+		report.configure,
 		nats.Name(o.Name),
 		nats.RetryOnFailedConnect(o.Wait),
 		nats.MaxReconnects(-1),
@@ -46,33 +69,24 @@ func Connect(o Options, log zerolog.Logger) (jetstream.JetStream, error) {
 		nats.MaxPingsOutstanding(2),
 		nats.FlusherTimeout(10*time.Second),
 		nats.NoCallbacksAfterClientClose(),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { rare.Warn().Err(err).Msg("disconnected from NATS") }),
-		nats.ReconnectHandler(func(*nats.Conn) { rare.Info().Msg("reconnected to NATS") }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { rare.Warn().Err(err).Msg("NATS reported an error") }),
-	)
+	)...)
 	if err != nil {
-		return nil, fmt.Errorf("connect to NATS at %s: %w; start `secretbus run`, or check --nats", servers, err)
+		if err = explain(err); unreachable(err) {
+			err = fmt.Errorf("%w; start `secretbus run`, or check --nats", err)
+		}
+		return nil, fmt.Errorf("connect to NATS at %s: %w", servers, err)
 	}
-	js, err := jetstream.New(nc)
+	login.conn.Store(nc)
+	js, err := jetStream(nc, o.Domain)
 	if err != nil {
 		nc.Close()
 	}
 	return js, err
 }
 
-// Redact returns the servers in a URL list without their credentials.
-func Redact(list string) (string, error) {
-	var servers []string
-	for server := range strings.SplitSeq(list, ",") {
-		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
-			server = "nats://" + server
-		}
-		// The parser's own error would quote the URL.
-		u, err := url.Parse(server)
-		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-			return "", errors.New("--nats is not a URL; write nats://HOST:PORT, with any special character in a password percent-encoded")
-		}
-		servers = append(servers, u.Scheme+"://"+u.Host)
+func jetStream(nc *nats.Conn, domain string) (jetstream.JetStream, error) {
+	if domain == "" {
+		return jetstream.New(nc)
 	}
-	return strings.Join(servers, ","), nil
+	return jetstream.NewWithDomain(nc, domain)
 }
