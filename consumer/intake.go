@@ -110,7 +110,7 @@ func (s *session) take(m bus.Message, j *job) error {
 
 // bury stores a dead letter.
 func (s *session) bury(letter ledger.Letter) bool {
-	letter.Time, letter.Reason = time.Now().UTC(), clip(letter.Reason)
+	letter.Owner, letter.Time, letter.Reason = s.ledger.Owner, time.Now().UTC(), clip(letter.Reason)
 	if !s.insist(func(ctx context.Context) error { return s.ledger.PutLetter(ctx, letter) }) {
 		return false
 	}

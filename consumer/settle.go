@@ -99,6 +99,9 @@ func (s *session) settle(l *lane, err error) step {
 		}
 		return s.finish(l)
 	}
+	if !s.hold(l, h) {
+		return stepQuit
+	}
 	log := s.log.With().Str("object", h.Event.Subject).Str("event", h.Event.ID).Str("reason", h.Reason).Logger()
 	switch {
 	case h.Failures > before.Failures:
@@ -109,12 +112,9 @@ func (s *session) settle(l *lane, err error) step {
 		log = log.Sample(&s.quiet)
 		log.Warn().Time("next", h.Until).Msg("unavailable; will retry")
 	case h.ForOperator:
-		log.Warn().Str("id", h.ID()).Msg("held for an operator")
+		log.Warn().Str("id", l.head.ID()).Msg("held for an operator")
 	case h.Reason != before.Reason:
 		log.Info().Time("until", h.Until).Msg("held")
-	}
-	if !s.hold(l, h) {
-		return stepQuit
 	}
 	return stepWait
 }
@@ -122,7 +122,8 @@ func (s *session) settle(l *lane, err error) step {
 // hold makes h the lane's head, and stores it.
 func (s *session) hold(l *lane, h ledger.Held) bool {
 	s.mu.Lock()
-	l.head, h.Epoch = &job{Held: h}, s.state.Epoch
+	h.Owner, h.Epoch = s.ledger.Owner, s.state.Epoch
+	l.head = &job{Held: h}
 	stored := l.stored
 	s.mu.Unlock()
 	if stored != nil && sameWait(*stored, h) {

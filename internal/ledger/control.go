@@ -43,12 +43,12 @@ type Order struct {
 
 // Pause stops the consumer's actions until Resume, across restarts.
 func (l *Ledger) Pause(ctx context.Context, reason string) error {
-	return l.bus.Consumers.Put(ctx, l.prefix+sectionPause, Pause{Reason: reason, Since: time.Now().UTC()}, 0)
+	return l.bus.Consumers.Put(ctx, l.prefix()+sectionPause, Pause{Reason: reason, Since: time.Now().UTC()}, 0)
 }
 
 // Resume undoes Pause.
 func (l *Ledger) Resume(ctx context.Context) error {
-	return l.bus.Consumers.Delete(ctx, l.prefix+sectionPause)
+	return l.bus.Consumers.Delete(ctx, l.prefix()+sectionPause)
 }
 
 // Release has a held event handed over now; one held for an operator, as released.
@@ -120,7 +120,7 @@ func (l *Ledger) Listen(ctx context.Context, to Listener) error {
 	reset := func(entries []bus.Entry) {
 		clear(letters)
 		to.Letters(0)
-		pause := bus.Entry{Key: l.prefix + sectionPause}
+		pause := bus.Entry{Key: l.prefix() + sectionPause}
 		for _, e := range entries {
 			if e.Key == pause.Key {
 				pause = e
@@ -130,7 +130,7 @@ func (l *Ledger) Listen(ctx context.Context, to Listener) error {
 		}
 		change(pause)
 	}
-	filters := []string{l.prefix + sectionPause, l.key(sectionOrder, "*"), l.key(sectionDead, "*")}
+	filters := []string{l.prefix() + sectionPause, l.key(sectionOrder, "*"), l.key(sectionDead, "*")}
 	return l.bus.Consumers.Watch(ctx, filters, reset, change)
 }
 
@@ -141,14 +141,14 @@ func (l *Ledger) Remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	entries, err := l.bus.Consumers.List(ctx, l.prefix+">")
+	entries, err := l.bus.Consumers.List(ctx, l.prefix()+">")
 	if err != nil {
 		return err
 	}
-	running := fmt.Errorf("consumer %q on cluster %q is running; stop it first", l.name, l.cluster)
+	running := fmt.Errorf("consumer %q on cluster %q is running; stop it first", l.Consumer, l.Cluster)
 	// The state goes first, by revision, so that an instance that starts just now keeps all.
 	for _, e := range entries {
-		if e.Key != l.prefix+sectionState {
+		if e.Key != l.prefix()+sectionState {
 			continue
 		}
 		if state, err := bus.Decode[State](e); err == nil && active(state, e, now) {

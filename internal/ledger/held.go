@@ -10,6 +10,7 @@ import (
 
 // Held is an event that waits for a time, a retry or an operator.
 type Held struct {
+	Owner
 	Event schema.Event `json:"event"`
 	// Position is where the object's later events begin, in the state's Epoch.
 	Position bus.Position `json:"position"`
@@ -27,7 +28,7 @@ type Held struct {
 }
 
 // ID names the wait to an operator. It stays the same for the object.
-func (h Held) ID() string { return shortID(h.Event.Data.EventSubject()) }
+func (h Held) ID() string { return h.id(h.Event.Data.EventSubject()) }
 
 // Held lists the events that wait.
 func (l *Ledger) Held(ctx context.Context) ([]Held, error) {
@@ -51,5 +52,5 @@ func (l *Ledger) PutHeld(ctx context.Context, h Held) error {
 
 // ClearHeld ends the wait of the object on subject.
 func (l *Ledger) ClearHeld(ctx context.Context, subject string) error {
-	return l.bus.Consumers.Delete(ctx, l.key(sectionHeld, shortID(subject)))
+	return l.bus.Consumers.Delete(ctx, l.key(sectionHeld, l.id(subject)))
 }

@@ -36,33 +36,41 @@ const (
 // LeaseTime is how long a state that is not written again keeps its holder.
 const LeaseTime = 7 * time.Second
 
+// Owner is a consumer, and the cluster that it acts on.
+type Owner struct {
+	Cluster  string `json:"cluster"`
+	Consumer string `json:"consumer"`
+}
+
+func (o Owner) prefix() string { return schema.Token(o.Cluster) + "." + schema.Token(o.Consumer) + "." }
+
+// id names something of this consumer's, unlike any other consumer's.
+func (o Owner) id(text string) string {
+	sum := sha256.Sum256([]byte(o.prefix() + text))
+	return hex.EncodeToString(sum[:8])
+}
+
 // Ledger is one consumer's part of the bucket.
 type Ledger struct {
-	bus           *bus.Bus
-	cluster, name string
-	prefix        string
+	Owner
+	bus *bus.Bus
 }
 
 // New returns the ledger of a consumer, which need not exist.
 func New(b *bus.Bus, cluster, name string) *Ledger {
-	return &Ledger{bus: b, cluster: cluster, name: name, prefix: schema.Token(cluster) + "." + schema.Token(name) + "."}
+	return &Ledger{bus: b, Owner: Owner{cluster, name}}
 }
 
 // NoteKey is a key in the Consumers bucket for the handler's own state. It is
 // removed with the consumer.
 func (l *Ledger) NoteKey(name string) string { return l.key(sectionNote, schema.Token(name)) }
 
-func (l *Ledger) key(section, id string) string { return l.prefix + section + "." + id }
+func (l *Ledger) key(section, id string) string { return l.prefix() + section + "." + id }
 
 // split takes a key apart into its consumer's prefix, its section and its id.
 func split(key string) (prefix, section, id string) {
 	parts := append(strings.SplitN(key, ".", 4), "", "", "")
 	return parts[0] + "." + parts[1] + ".", parts[2], parts[3]
-}
-
-func shortID(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
 }
 
 // State is a consumer's lease and its place in the log. They share a key, so an
@@ -96,7 +104,7 @@ type Span struct {
 
 // State reads the consumer's state. The entry's Value is nil if it has none.
 func (l *Ledger) State(ctx context.Context) (State, bus.Entry, error) {
-	e, err := l.bus.Consumers.Get(ctx, l.prefix+sectionState)
+	e, err := l.bus.Consumers.Get(ctx, l.prefix()+sectionState)
 	if err != nil || e.Value == nil {
 		return State{}, e, err
 	}
@@ -106,5 +114,5 @@ func (l *Ledger) State(ctx context.Context) (State, bus.Entry, error) {
 
 // SwapState writes the state if it is still at revision.
 func (l *Ledger) SwapState(ctx context.Context, s State, revision uint64) (uint64, error) {
-	return l.bus.Consumers.Swap(ctx, l.prefix+sectionState, s, revision)
+	return l.bus.Consumers.Swap(ctx, l.prefix()+sectionState, s, revision)
 }

@@ -11,6 +11,7 @@ import (
 // Letter is a message that a consumer gave up on. It stays until an operator
 // retries or drops it.
 type Letter struct {
+	Owner
 	Subject  string       `json:"subject"`
 	Position bus.Position `json:"position"`
 	// Event is nil for a message that is no valid event. Such a message is not
@@ -24,9 +25,9 @@ type Letter struct {
 // ID names the letter to an operator. Giving up twice on a message makes one letter.
 func (d Letter) ID() string {
 	if d.Event != nil {
-		return shortID(d.Event.ID)
+		return d.id(d.Event.ID)
 	}
-	return shortID(d.Subject + " " + d.Position.Stored.UTC().Format(time.RFC3339Nano))
+	return d.id(d.Subject + " " + d.Position.Stored.UTC().Format(time.RFC3339Nano))
 }
 
 // Letter reads a dead letter, and says whether there is one.
