@@ -36,6 +36,9 @@ or where they may not create streams. It keeps every other setting that you chan
 		} else {
 			err = b.Ensure(cmd.Context(), *replicas)
 		}
+		if err == nil && *replicas > 1 {
+			err = b.AwaitReplicas(cmd.Context())
+		}
 		if err == nil {
 			fmt.Fprintln(cmd.OutOrStdout(), "The streams and buckets are ready.")
 		}

@@ -49,6 +49,10 @@ Every flag is also a variable: --log-level is SECRETBUS_LOG_LEVEL.`,
 		pruneCommand(s),
 	)
 	addGroup(root, "Operate",
+		statusCommand(s),
+		consumersCommand(s),
+		heldCommand(s),
+		deadLettersCommand(s),
 		initCommand(s),
 		configCommand(s),
 	)

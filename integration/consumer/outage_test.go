@@ -104,6 +104,7 @@ func TestEachNodeOfAClusterMayDie(t *testing.T) {
 	cluster := natstest.NewCluster(t)
 	r := rigOn(t, cluster.JS)
 	testwait.Must(t, r.bus.Await(t.Context(), 3))
+	testwait.Must(t, r.bus.AwaitReplicas(t.Context()))
 	r.start(consumer.Config{}, nil)
 	var want []string
 	for i, node := range cluster.Nodes {

@@ -80,6 +80,31 @@ func (b *Bus) Ensure(ctx context.Context, replicas int) error {
 	return nil
 }
 
+// AwaitReplicas blocks until every stream has all its copies. One that was just
+// given more does not survive the loss of a node before that.
+func (b *Bus) AwaitReplicas(ctx context.Context) error {
+	return retry.Until(ctx, b.log, "the replicas", func() error {
+		for _, want := range b.layout() {
+			info, err := b.info(ctx, want.Name)
+			if err != nil {
+				return err
+			}
+			copies := 1
+			if info.Cluster != nil {
+				for _, peer := range info.Cluster.Replicas {
+					if peer.Current {
+						copies++
+					}
+				}
+			}
+			if copies < info.Config.Replicas {
+				return fmt.Errorf("stream %s has %d of %d", want.Name, copies, info.Config.Replicas)
+			}
+		}
+		return nil
+	})
+}
+
 func (b *Bus) create(ctx context.Context, c jetstream.StreamConfig) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

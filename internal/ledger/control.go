@@ -73,7 +73,7 @@ func (l *Ledger) RetryLetter(ctx context.Context, d Letter) error {
 // has since learnt of more to do about it.
 func (l *Ledger) Redeliver(ctx context.Context, e schema.Event) error {
 	subject := e.Data.EventSubject()
-	return l.order(ctx, shortID("again "+subject), Order{Action: ActionRetry, Subject: subject, EventID: e.ID, Event: &e})
+	return l.order(ctx, l.id("again "+subject), Order{Action: ActionRetry, Subject: subject, EventID: e.ID, Event: &e})
 }
 
 func (l *Ledger) order(ctx context.Context, id string, o Order) error {
