@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,6 +33,7 @@ type reader struct {
 	bounded bool
 
 	at       Position
+	verified Position // where it was at the last check since catching up
 	end      Position // the last match when reading began
 	endKnown bool
 	caughtUp bool
@@ -91,11 +93,18 @@ func (r *reader) open(ctx context.Context) (_ *cursor, err error) {
 func (r *reader) reconnects() uint64 { return r.stream.bus.js.Conn().Stats().Reconnects }
 
 func (r *reader) checkPosition(ctx context.Context) error {
-	holds, err := r.stream.Holds(ctx, r.at)
-	if err == nil && !holds {
-		return ErrRewound
+	// What came after a purge is all there, so the older position counts too.
+	for _, p := range slices.Compact([]Position{r.verified, r.at}) {
+		if holds, err := r.stream.Holds(ctx, p); err != nil {
+			return err
+		} else if !holds {
+			return ErrRewound
+		}
 	}
-	return err
+	if r.caughtUp {
+		r.verified = r.at
+	}
+	return nil
 }
 
 // lastMatch asks the leader, since the consumer may sit on a replica that lags.
@@ -165,7 +174,10 @@ func (r *reader) drain(ctx context.Context, c *cursor) error {
 		case errors.Is(err, nats.ErrTimeout):
 			err = r.idle(ctx, c)
 		case err == nil:
-			err = r.deliver(ctx, c, msg)
+			if err = r.deliver(ctx, c, msg); err == nil && r.caughtUp && time.Since(c.checked) > recheckEvery {
+				c.checked, c.expected = time.Now(), 0
+				err = r.checkPosition(ctx)
+			}
 		}
 	}
 	return err
@@ -199,7 +211,9 @@ func (r *reader) deliver(ctx context.Context, c *cursor, msg jetstream.Msg) erro
 			r.failed = true
 			return err
 		}
-		r.at = m.Position
+		if r.at = m.Position; r.caughtUp && r.verified.Seq == 0 {
+			r.verified = r.at
+		}
 	}
 	if !r.end.After(m.Position) && (!snapshot || m.Pending == 0) {
 		return r.catchUp()
@@ -242,10 +256,11 @@ func (r *reader) idle(ctx context.Context, c *cursor) error {
 }
 
 func (r *reader) catchUp() error {
-	if !r.caughtUp && r.query.CaughtUp != nil {
-		r.query.CaughtUp()
+	if !r.caughtUp {
+		if r.caughtUp, r.verified = true, r.at; r.query.CaughtUp != nil {
+			r.query.CaughtUp()
+		}
 	}
-	r.caughtUp = true
 	if r.bounded {
 		return errCaughtUp
 	}
