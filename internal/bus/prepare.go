@@ -124,7 +124,9 @@ func (b *Bus) info(ctx context.Context, name string) (*jetstream.StreamInfo, err
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	stream, err := b.js.Stream(ctx, name)
-	if errors.Is(err, nats.ErrNoResponders) {
+	if domain := b.js.Options().Domain; domain != "" && errors.Is(err, nats.ErrNoResponders) {
+		err = fmt.Errorf("JetStream domain %q does not answer; is the name right, and the leaf node connected? (%w)", domain, err)
+	} else if errors.Is(err, nats.ErrNoResponders) {
 		err = fmt.Errorf("JetStream does not answer; is it enabled on this server? (%w)", err)
 	}
 	if err != nil {

@@ -24,11 +24,19 @@ func New(w io.Writer, level, format string) (zerolog.Logger, error) {
 	}
 	switch {
 	case format == "text", format == "auto" && output.IsTerminal(w):
-		w = zerolog.ConsoleWriter{Out: w, NoColor: !output.Colourful(w), TimeFormat: time.TimeOnly}
+		w = zerolog.ConsoleWriter{Out: w, NoColor: !output.Colourful(w), TimeFormat: time.TimeOnly, FormatPrepare: escapeMessage}
 	case format != "json" && format != "auto":
 		return zerolog.Nop(), fmt.Errorf("--log-format: %q is not a format; use auto, json or text", format)
 	}
 	return zerolog.New(w).Level(least).With().Timestamp().Logger(), nil
+}
+
+// escapeMessage keeps a message from driving the terminal. The writer quotes the other fields.
+func escapeMessage(fields map[string]any) error {
+	if message, ok := fields[zerolog.MessageFieldName].(string); ok {
+		fields[zerolog.MessageFieldName] = output.Escape(message)
+	}
+	return nil
 }
 
 // RouteKlog sends client-go's log lines to log. Call it before any client starts.

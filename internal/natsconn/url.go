@@ -11,14 +11,11 @@ var errNotURL = errors.New("--nats is not a URL; write nats://HOST:PORT, with an
 
 // Redact returns the servers in a URL list without their credentials.
 func Redact(list string) (string, error) {
-	var (
-		servers []string
-		bare    bool // an earlier server has no credentials
-	)
+	var servers []string
 	for server := range strings.SplitSeq(list, ",") {
 		if server = strings.TrimSpace(server); !strings.Contains(server, "://") {
 			// What came before may be a password's first half, cut off by its comma.
-			if bare && hasCredentials(server) {
+			if len(servers) > 0 && hasCredentials(server) {
 				return "", errNotURL
 			}
 			server = "nats://" + server
@@ -27,7 +24,6 @@ func Redact(list string) (string, error) {
 		if err != nil || u.Hostname() == "" || hasCredentials(u.Path+u.RawQuery+u.Fragment) {
 			return "", errNotURL
 		}
-		bare = bare || u.User == nil
 		servers = append(servers, u.Scheme+"://"+u.Host)
 	}
 	return strings.Join(servers, ","), nil
