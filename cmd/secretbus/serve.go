@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/health"
+	"github.com/secretbus/secretbus/internal/operate"
 )
 
 // component is the producer or a consumer.
@@ -67,6 +69,7 @@ func (s *session) serve(ctx context.Context, parts []part, ready *atomic.Bool) (
 			return err
 		}
 	}
+	s.measureBus(components)
 	group, running := errgroup.WithContext(ctx)
 	for _, c := range components {
 		group.Go(func() error { return c.Run(running) })
@@ -84,4 +87,18 @@ func (s *session) serve(ctx context.Context, parts []part, ready *atomic.Bool) (
 		return nil
 	})
 	return group.Wait()
+}
+
+// measureBus adds the metrics of the bus, and of the producers that the components rely on.
+func (s *session) measureBus(components []component) {
+	if s.metrics == nil {
+		return
+	}
+	var subjects []string
+	for _, c := range components {
+		if reader, ok := c.(interface{ Subjects() []string }); ok {
+			subjects = append(subjects, reader.Subjects()...)
+		}
+	}
+	s.metrics.MustRegister(operate.NewCollector(bus.New(s.js, s.log), subjects))
 }

@@ -136,7 +136,7 @@ func (j *job) report(ctx context.Context, results []schema.Target) error {
 		Cluster: j.cluster, Consumer: j.name, DryRun: j.dryRun, Event: j.departure.latest.Ref(), Targets: results,
 	})
 	for _, t := range results {
-		j.targets.WithLabelValues(j.name, string(t.Result)).Inc()
+		j.metrics.targets.WithLabelValues(string(t.Result)).Inc()
 		j.log.Info().Str("rule", t.Rule).Str("object", j.object.Path()).Str("kind", t.Kind).Str("namespace", t.Namespace).
 			Str("name", t.Name).Str("result", string(t.Result)).Str("reason", t.Reason).Bool("dryRun", j.dryRun).Msg("cleanup")
 	}

@@ -57,7 +57,7 @@ type Cleaner struct {
 	consumer *consumer.Consumer // nil with no rules
 	idle     chan struct{}      // closed by Run with no rules
 	log      zerolog.Logger
-	targets  *prometheus.CounterVec
+	metrics  *metrics
 
 	breakerMu sync.Mutex
 	warnBlind sync.Once
@@ -87,7 +87,7 @@ func New(js jetstream.JetStream, kube *rest.Config, o Options) (*Cleaner, error)
 	if c.kube, err = newKube(kube); err != nil {
 		return nil, fmt.Errorf("make a Kubernetes client: %w", err)
 	}
-	if c.targets, err = targetsMetric(o.Metrics); err != nil {
+	if c.metrics, err = newMetrics(o.Metrics, c.name); err != nil {
 		return nil, err
 	}
 	c.consumer, err = consumer.New(js, consumer.Config{
@@ -175,21 +175,4 @@ func (c *Cleaner) notesFor(replay bool) notes {
 		owner = consumerName
 	}
 	return notes{bucket: c.bus.Consumers, owner: owner, key: ledger.New(c.bus, c.cluster, owner).NoteKey, readOnly: replay}
-}
-
-func targetsMetric(r prometheus.Registerer) (*prometheus.CounterVec, error) {
-	targets := prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "secretbus_cleanup_targets_total",
-		Help: "Targets of cleanups, by what became of them.",
-	}, []string{"consumer", "result"})
-	if r == nil {
-		return targets, nil
-	}
-	err := r.Register(targets)
-	if twice, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
-		if existing, ok := twice.ExistingCollector.(*prometheus.CounterVec); ok {
-			return existing, nil
-		}
-	}
-	return targets, err
 }

@@ -106,6 +106,9 @@ func (j *job) awaitEvidence(ctx context.Context) error {
 		}
 	}
 	if j.doubts = j.progress.unanswered(doubts); len(j.doubts) > 0 {
+		if slices.Contains(j.doubts, doubtBreaker) {
+			j.metrics.breakerHolds.Inc()
+		}
 		return consumer.Hold("rule " + j.rule.name + ": " + explain(j.doubts, j.object, j.breaker))
 	}
 	return nil

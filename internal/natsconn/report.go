@@ -42,6 +42,9 @@ func explain(err error) error {
 
 // unreachable reports whether no server answered at all.
 func unreachable(err error) bool {
+	if errors.Is(err, nats.ErrTLS) {
+		return false
+	}
 	op, ok := errors.AsType[*net.OpError](err)
 	return ok && op.Op == "dial" || errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF)
 }

@@ -36,19 +36,10 @@ type Stream struct {
 // Inspect gathers the status of one cluster, or of all if it is empty.
 func Inspect(ctx context.Context, b *bus.Bus, cluster string) (Status, error) {
 	s := Status{Producers: []roster.Producer{}, Problems: []string{}}
-	info, err := b.Events.Info(ctx)
-	if err != nil {
+	var err error
+	if s.Stream, err = measureStream(ctx, b); err != nil {
 		return s, err
 	}
-	s.Stream = Stream{Events: info.State.Msgs, Objects: info.State.NumSubjects, Bytes: info.State.Bytes, Replicas: info.Config.Replicas}
-	s.Stream.limit(info.State.Bytes, info.Config.MaxBytes)
-	s.Stream.limit(info.State.Msgs, info.Config.MaxMsgs)
-	account, err := b.JetStream().AccountInfo(ctx)
-	if err != nil {
-		return s, fmt.Errorf("ask for the account's limits: %w", err)
-	}
-	s.Stream.limit(account.Store, account.Limits.MaxStore)
-
 	if err := b.CheckImport(ctx); errors.Is(err, bus.ErrImporting) {
 		s.problem("%v", err)
 	} else if err != nil {
@@ -65,6 +56,22 @@ func Inspect(ctx context.Context, b *bus.Bus, cluster string) (Status, error) {
 	expected, err := producing(ctx, b, cluster)
 	s.judge(expected)
 	return s, err
+}
+
+func measureStream(ctx context.Context, b *bus.Bus) (s Stream, _ error) {
+	info, err := b.Events.Info(ctx)
+	if err != nil {
+		return s, err
+	}
+	s = Stream{Events: info.State.Msgs, Objects: info.State.NumSubjects, Bytes: info.State.Bytes, Replicas: info.Config.Replicas}
+	s.limit(info.State.Bytes, info.Config.MaxBytes)
+	s.limit(info.State.Msgs, info.Config.MaxMsgs)
+	account, err := b.JetStream().AccountInfo(ctx)
+	if err != nil {
+		return s, fmt.Errorf("ask for the account's limits: %w", err)
+	}
+	s.limit(account.Store, account.Limits.MaxStore)
+	return s, nil
 }
 
 // producing lists the clusters that have had a producer.
