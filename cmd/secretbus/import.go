@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/secretbus/secretbus/internal/archive"
+	"github.com/secretbus/secretbus/internal/embedded"
 	"github.com/secretbus/secretbus/internal/logview"
 )
 
@@ -24,15 +25,23 @@ interrupted import is finished by running it again. Until then, producers and co
 	format := outputFlag(cmd)
 	s.dryRunFlag(cmd.Flags())
 	abandon := cmd.Flags().Bool("abandon", false, "give up an unfinished import: keep what it stored, and let producers and consumers go on")
+	own := cmd.Flags().Bool("embedded", false, "import into the NATS store of \"secretbus run\", which must be stopped")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		view := logview.View{Out: cmd.OutOrStdout(), Err: cmd.ErrOrStderr(), Format: *format}
 		switch {
 		case *abandon && (len(args) > 0 || s.dryRun):
 			return errors.New("--abandon takes no file and no --dry-run")
-		case *abandon:
-			return abandonImport(cmd.Context(), s, view)
-		case len(args) == 0:
+		case !*abandon && len(args) == 0:
 			return errors.New("name the file to import, or - for standard input")
+		case *own && s.nats.URL != "":
+			return errors.New("--embedded and --nats or NATS_URL name two servers; drop one of them")
+		case *own:
+			if err := s.embedNATS(embedded.Options{}); err != nil {
+				return err
+			}
+		}
+		if *abandon {
+			return abandonImport(cmd.Context(), s, view)
 		}
 		file, err := s.openExport(cmd, args[0])
 		if err != nil {

@@ -60,7 +60,10 @@ func (l *logFlags) fromLog(word func(schema.Object) string) cobra.CompletionFunc
 func (l *logFlags) known(cmd *cobra.Command) []eventlog.Record {
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	// Completion runs no hook with the command's own flags.
+	// The set-up has run without the command's own flags, and has left a default behind.
+	if !cmd.Flags().Changed("cluster") {
+		l.s.cluster = ""
+	}
 	if cmd.Root().PersistentPreRunE(cmd, nil) != nil || l.file == "-" {
 		return nil
 	}

@@ -38,6 +38,9 @@ func (l Faults) Flush() error { return l.table.Flush() }
 
 // Verdict prints the sum of a check.
 func (v View) Verdict(sum eventlog.Verdict) error {
+	if sum == (eventlog.Verdict{}) {
+		v.Warn("Warning: found no events at all. If this is a backup, its export may have failed.")
+	}
 	if v.json() {
 		return output.JSON(v.Out, sum)
 	}
