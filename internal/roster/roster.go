@@ -17,6 +17,17 @@ type Record struct {
 	// UID is that of the kube-system namespace, if a producer could read it.
 	UID   string `json:"uid,omitempty"`
 	KeyID string `json:"keyId,omitempty"`
+	// Baselines lists the watches whose every object has been in the log. They
+	// hold for as long as the log reaches Anchor.
+	Baselines []Baseline   `json:"baselines,omitempty"`
+	Anchor    bus.Position `json:"anchor,omitzero"`
+}
+
+// Baseline says that what a watch finds with no history is new, if it was
+// created at Since or later by the API server's clock.
+type Baseline struct {
+	Watch
+	Since time.Time `json:"since"`
 }
 
 // Producer is one producer's heartbeat. The server drops it when it is not renewed.
@@ -29,6 +40,8 @@ type Producer struct {
 	// Backlog counts the objects whose changes are not yet in the log.
 	Backlog int     `json:"backlog"`
 	Watches []Watch `json:"watches"`
+	// WatchesOmitted counts the watches that did not fit in the heartbeat.
+	WatchesOmitted int `json:"watchesOmitted,omitempty"`
 }
 
 // WatchState says how a watch is doing.
@@ -55,7 +68,9 @@ type Watch struct {
 	Namespace  string     `json:"namespace,omitempty"`
 	Name       string     `json:"name,omitempty"`
 	Selector   string     `json:"selector,omitempty"`
-	State      WatchState `json:"state"`
+	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
+	ExcludeTypes []string `json:"excludeTypes,omitempty"`
+	State      WatchState `json:"state,omitempty"`
 	Reason     string     `json:"reason,omitempty"`
 }
 

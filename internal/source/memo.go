@@ -1,0 +1,43 @@
+package source
+
+import (
+	"context"
+	"time"
+)
+
+// memoLife is how long one answer serves: long enough for a thousand watches
+// that start together.
+const memoLife = time.Second
+
+// memo shares one request's result among its callers.
+type memo[T any] struct {
+	turn  chan struct{}
+	at    time.Time
+	value T
+	err   error
+}
+
+func newMemo[T any]() *memo[T] { return &memo[T]{turn: make(chan struct{}, 1)} }
+
+func (m *memo[T]) get(ctx context.Context, fetch func(context.Context) (T, error)) (value T, err error) {
+	select {
+	case m.turn <- struct{}{}:
+		defer func() { <-m.turn }()
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+	life := memoLife
+	if m.err != nil {
+		life /= 4
+	}
+	if time.Since(m.at) < life {
+		return m.value, m.err
+	}
+	request, cancel := context.WithTimeout(quiet(ctx), requestTimeout)
+	defer cancel()
+	// One caller's giving up is no answer for the others.
+	if value, err = fetch(request); ctx.Err() == nil {
+		m.at, m.value, m.err = time.Now(), value, err
+	}
+	return value, err
+}
