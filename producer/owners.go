@@ -37,7 +37,7 @@ type watchSet struct {
 	scopes  index[*watch]
 	owners  map[owner]holding
 	// life is what watches run under. It is nil before Run.
-	life context.Context
+	life    context.Context
 	stopped bool
 }
 

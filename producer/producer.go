@@ -73,9 +73,9 @@ type Producer struct {
 	// uid is that of the cluster's kube-system namespace, if it could be read.
 	uid string
 	// problem says why nothing can be published.
-	problem string
+	problem         string
 	reportedBacklog bool
-	complained time.Time
+	complained      time.Time
 }
 
 // New checks the options and makes a producer. It does no I/O.

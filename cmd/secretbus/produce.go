@@ -6,5 +6,5 @@ func produceCommand(s *session) *cobra.Command {
 	return serveCommand(s, &cobra.Command{
 		Use:   "produce",
 		Short: "Watch a cluster and publish its changes",
-	}, nil)
+	}, nil, &producerPart{})
 }

@@ -19,5 +19,5 @@ state directory. The other commands find that server by themselves.`,
 	var server embedded.Options
 	cmd.Flags().StringVar(&server.Listen, "nats-listen", "", "`address` of the embedded NATS server; off loopback it needs a login (default 127.0.0.1:4222, or a free port)")
 	s.dryRunFlag(cmd.Flags())
-	return serveCommand(s, cmd, func() error { return s.embedNATS(server) }, restartPart{}, cleanupPart{})
+	return serveCommand(s, cmd, func() error { return s.embedNATS(server) }, &producerPart{}, restartPart{}, cleanupPart{})
 }

@@ -63,15 +63,15 @@ const (
 
 // Watch is one watch of a producer.
 type Watch struct {
-	APIVersion string     `json:"apiVersion"`
-	Kind       string     `json:"kind"`
-	Namespace  string     `json:"namespace,omitempty"`
-	Name       string     `json:"name,omitempty"`
-	Selector   string     `json:"selector,omitempty"`
-	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
-	ExcludeTypes []string `json:"excludeTypes,omitempty"`
-	State      WatchState `json:"state,omitempty"`
-	Reason     string     `json:"reason,omitempty"`
+	APIVersion        string     `json:"apiVersion"`
+	Kind              string     `json:"kind"`
+	Namespace         string     `json:"namespace,omitempty"`
+	Name              string     `json:"name,omitempty"`
+	Selector          string     `json:"selector,omitempty"`
+	ExcludeNamespaces []string   `json:"excludeNamespaces,omitempty"`
+	ExcludeTypes      []string   `json:"excludeTypes,omitempty"`
+	State             WatchState `json:"state,omitempty"`
+	Reason            string     `json:"reason,omitempty"`
 }
 
 // RecordKey is where a cluster's record lies in the Clusters bucket.
