@@ -102,7 +102,7 @@ func (s *session) retryLetter(o ledger.Order) {
 		}
 	}
 	now := time.Now()
-	if l != nil && !s.hold(l, ledger.Held{Event: *letter.Event, Position: l.after, Reason: "retried by an operator", Since: now, Until: now}) {
+	if l != nil && !s.hold(l, ledger.Held{Event: *letter.Event, Position: l.after, Released: letter.Released, Reason: "retried by an operator", Since: now, Until: now}) {
 		return
 	}
 	if s.insist(func(ctx context.Context) error { return s.ledger.DropLetter(ctx, letter) }) && s.finishOrder(o) && l != nil {

@@ -94,7 +94,7 @@ func (s *session) settle(l *lane, err error) step {
 	before := l.head.Held
 	h, dead := judge(before, err, s.config.Retry, time.Now())
 	if dead {
-		if !s.bury(ledger.Letter{Subject: l.subject, Position: h.Position, Event: &h.Event, Reason: h.Reason, Attempts: h.Failures}) {
+		if !s.bury(ledger.Letter{Subject: l.subject, Position: h.Position, Event: &h.Event, Reason: h.Reason, Attempts: h.Failures, Released: h.Released}) {
 			return stepQuit
 		}
 		return s.finish(l)

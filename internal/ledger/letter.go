@@ -19,7 +19,9 @@ type Letter struct {
 	Event    *schema.Event `json:"event,omitempty"`
 	Reason   string        `json:"reason"`
 	Attempts int           `json:"attempts,omitempty"`
-	Time     time.Time     `json:"time"`
+	// Released keeps an operator's release for the retry.
+	Released bool      `json:"released,omitempty"`
+	Time     time.Time `json:"time"`
 }
 
 // ID names the letter to an operator. Giving up twice on a message makes one letter.
