@@ -39,9 +39,13 @@ var (
 // Unknown fields and states are accepted. So is an unknown type that describes
 // an object in the usual way; one that does not gives [ErrUnknownType].
 func Decode(subject string, payload []byte) (Event, error) {
-	var e Event
-	if err := json.Unmarshal(payload, &e); err != nil {
-		return Event{}, refuse(payload, unquoted(err))
+	e, ok := decodeQuickly(payload)
+	if !ok {
+		var slowly Event
+		if err := json.Unmarshal(payload, &slowly); err != nil {
+			return Event{}, refuse(payload, unquoted(err))
+		}
+		e = slowly
 	}
 	if err := e.Validate(); err != nil {
 		return Event{}, refuse(payload, err)
