@@ -90,9 +90,6 @@ func (p *Producer) followRoster(ep *epoch, heard func()) error {
 	return p.bus.Clusters.Watch(ep.ctx, filters, func(entries []bus.Entry) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if ep.opened {
-			p.peers.settle(time.Now(), false)
-		}
 		p.peers.live = map[string]*peer{}
 		// Its absence is news too.
 		apply(bus.Entry{Key: roster.RecordKey(p.cluster)})

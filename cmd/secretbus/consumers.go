@@ -114,22 +114,27 @@ func listCommand[T any](
 			return err
 		}
 		items, err := list(cmd.Context(), b, s.scope(*consumer))
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *format == output.FormatJSON:
-			for _, item := range items {
-				if err := output.JSON(cmd.OutOrStdout(), item); err != nil {
-					return err
-				}
-			}
-			return nil
-		case len(items) == 0:
-			fmt.Fprintln(cmd.ErrOrStderr(), none)
 		}
-		return table(cmd.OutOrStdout(), items)
+		return printList(cmd, *format, items, none, table)
 	}
 	return cmd
+}
+
+func printList[T any](cmd *cobra.Command, format output.Format, items []T, none string, table func(io.Writer, []T) error) error {
+	switch {
+	case format == output.FormatJSON:
+		for _, item := range items {
+			if err := output.JSON(cmd.OutOrStdout(), item); err != nil {
+				return err
+			}
+		}
+		return nil
+	case len(items) == 0:
+		fmt.Fprintln(cmd.ErrOrStderr(), none)
+	}
+	return table(cmd.OutOrStdout(), items)
 }
 
 func consumerFlag(cmd *cobra.Command) *string {

@@ -50,6 +50,7 @@ Every flag is also a variable: --log-level is SECRETBUS_LOG_LEVEL.`,
 	)
 	addGroup(root, "Operate",
 		statusCommand(s),
+		watchCommand(s),
 		consumersCommand(s),
 		heldCommand(s),
 		deadLettersCommand(s),

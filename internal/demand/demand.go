@@ -48,30 +48,26 @@ func Key(cluster, owner string) string { return schema.Token(cluster) + "." + sc
 
 func filter(cluster string) string { return schema.Token(cluster) + ".>" }
 
-// Set replaces an owner's declaration. A ttl of 0 is for ever.
-func Set(ctx context.Context, b *bus.Bus, cluster, owner string, watches []Request, ttl time.Duration) error {
+// New checks and makes a declaration. A ttl of 0 is for ever.
+func New(owner string, watches []Request, ttl time.Duration) (Declaration, error) {
+	d := Declaration{Owner: owner, Watches: watches}
 	switch {
 	case owner == "":
-		return errors.New("the owner is empty; name whoever needs the watches")
+		return d, errors.New("the owner is empty; name whoever needs the watches")
 	case len(watches) > MaxWatches:
-		return errTooMany(len(watches))
+		return d, errTooMany(len(watches))
 	case ttl != 0 && ttl < time.Second:
-		return fmt.Errorf("a time to live of %s is too short; give 1s or more", ttl)
-	}
-	d := Declaration{Owner: owner, Watches: watches}
-	if ttl > 0 {
+		return d, fmt.Errorf("a time to live of %s is too short; give 1s or more", ttl)
+	case ttl > 0:
 		d.TTL = ttl.String()
 	}
-	return b.Watches.Put(ctx, Key(cluster, owner), d, ttl)
+	return d, nil
 }
 
-// Remove ends an owner's declaration, and reports whether there was one.
-func Remove(ctx context.Context, b *bus.Bus, cluster, owner string) (bool, error) {
-	e, err := b.Watches.Get(ctx, Key(cluster, owner))
-	if err != nil || e.Value == nil {
-		return false, err
-	}
-	return true, b.Watches.Delete(ctx, e.Key)
+// Store replaces the owner's declaration in a cluster.
+func (d Declaration) Store(ctx context.Context, b *bus.Bus, cluster string) error {
+	ttl, _ := time.ParseDuration(d.TTL) // None gives 0.
+	return b.Watches.Put(ctx, Key(cluster, d.Owner), d, ttl)
 }
 
 // List returns a cluster's declarations that have not expired.
