@@ -6,7 +6,8 @@
 #
 # Builds are static, and are kept in SECRETBUS_TOOLS_CACHE under a key made from
 # their pins, so every clone shares them. kube-apiserver, etcd and kubectl are
-# taken from KUBEBUILDER_ASSETS when it has them.
+# taken from KUBEBUILDER_ASSETS when it has them. With TOOL_PLATFORM=OS/ARCH, a
+# tool pinned in a go.mod is built for that platform, and goes in bin/OS-ARCH/.
 set -eu
 
 golangci_lint=v2.15.0
@@ -17,9 +18,13 @@ cd "$(dirname "$0")/../.."
 root=$PWD
 cache=${SECRETBUS_TOOLS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/secretbus/tools}
 
+host=$(go env GOHOSTOS)/$(go env GOHOSTARCH)
+platform=${TOOL_PLATFORM:-$host}
+bin=$root/bin${TOOL_PLATFORM:+/${platform%/*}-${platform#*/}}
+
 link() {
-	mkdir -p "$root/bin"
-	[ "$1" -ef "$root/bin/$name" ] || ln -sf "$1" "$root/bin/$name"
+	mkdir -p "$bin"
+	[ "$1" -ef "$bin/$name" ] || ln -sf "$1" "$bin/$name"
 }
 
 # pinned GO.MOD MODULE prints the required version without asking the network.
@@ -29,7 +34,7 @@ pinned() {
 
 case $name in
 kube-apiserver | etcd | kubectl)
-	if [ -n "${KUBEBUILDER_ASSETS:-}" ] && [ -x "$KUBEBUILDER_ASSETS/$name" ]; then
+	if [ "$platform" = "$host" ] && [ -n "${KUBEBUILDER_ASSETS:-}" ] && [ -x "$KUBEBUILDER_ASSETS/$name" ]; then
 		link "$(cd "$KUBEBUILDER_ASSETS" && pwd)/$name"
 		exit
 	fi
@@ -80,8 +85,8 @@ key=$({
 	'') go env GOVERSION ;; # a linter cannot read code for a newer Go than built it
 	esac
 } | cksum | cut -d ' ' -f 1)
-GOOS=$(go env GOHOSTOS)
-GOARCH=$(go env GOHOSTARCH)
+GOOS=${platform%/*}
+GOARCH=${platform#*/}
 export GOOS GOARCH CGO_ENABLED=0 GOWORK=off
 
 mkdir -p "$cache"

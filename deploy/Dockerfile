@@ -1,0 +1,19 @@
+# image.sh lays out the context: `make image` and `make up` call it.
+
+# secretbus, and the NATS server that the Helm chart can bring.
+FROM scratch AS product
+COPY product/ /
+# A new volume at /data takes this directory's owner.
+COPY --chown=65532:65532 owned/ /
+ARG VERSION
+LABEL org.opencontainers.image.title=secretbus org.opencontainers.image.version=$VERSION
+ENV PATH=/usr/local/bin SECRETBUS_STATE_DIR=/data
+USER 65532:65532
+ENTRYPOINT ["secretbus"]
+CMD ["--help"]
+
+# The same, with the other programs of docker-compose.yaml.
+FROM product AS stack
+COPY stack/ /usr/local/bin/
+ENTRYPOINT []
+CMD ["secretbus", "--help"]
