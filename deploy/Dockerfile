@@ -14,6 +14,7 @@ CMD ["--help"]
 
 # The same, with the other programs of docker-compose.yaml.
 FROM product AS stack
-COPY stack/ /usr/local/bin/
+COPY stack/ /
+COPY --chown=65532:65532 parties/ /parties/
 ENTRYPOINT []
 CMD ["secretbus", "--help"]

@@ -45,10 +45,16 @@ build product/usr/local/bin/secretbus ./cmd/secretbus
 tool product/usr/local/bin nats-server
 
 if [ "$target" = stack ]; then
-	build stack/subscriber ./examples/subscriber
-	build stack/stackctl ./deploy/stack/stackctl
+	build stack/usr/local/bin/subscriber ./examples/subscriber
+	build stack/usr/local/bin/stackctl ./deploy/stack/stackctl
 	for name in etcd kube-apiserver kubectl; do
-		tool stack $name
+		tool stack/usr/local/bin $name
+	done
+	mkdir -p "$context/stack/etc/stack" "$context/stack/etc/nats"
+	cp deploy/stack/nats-*.conf deploy/stack/rbac.yaml "$context/stack/etc/stack"
+	cp deploy/nats/secretbus.conf "$context/stack/etc/nats"
+	for party in apiserver admin producer restart cleanup; do
+		mkdir -p "$context/parties/$party"
 	done
 fi
 
