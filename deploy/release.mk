@@ -13,6 +13,12 @@ image: ## Build the container image: make image IMAGE=registry.example.com/secre
 crosscheck: ## Type-check secretbus for every platform of dist, without compiling it
 	go run ./integration/crosscheck ./cmd/secretbus $(PLATFORMS)
 
+# Helm reads nothing outside a chart.
+.PHONY: chart
+chart: ## Refresh the chart's copies of the NATS permissions and the alert rules
+	cp deploy/nats/secretbus.conf deploy/chart/files/
+	cp deploy/alerts/ALERTS deploy/chart/files/alerts.yaml
+
 .PHONY: bin/helm
 bin/helm:
 	@integration/tools/install.sh helm helm.sh/helm/v4/cmd/helm@v4.3.2

@@ -9,6 +9,9 @@
 {{- range $field, $source := pick $bus "creds" "nkey" "ca" "cert" "key" }}
   {{- $_ := set $files (print "nats-" $field) $source }}
 {{- end }}
+{{- range $field, $source := pick $bus "password" "token" }}
+  {{- $_ := set $files (printf "nats-%s-file" $field) $source }}
+{{- end }}
 {{- if eq $component "producer" }}
   {{- $_ := set $files "key-file" (dict "secret" ($.Values.fingerprintKey.existingSecret | default (print $name "-key")) "key" "key") }}
   {{- with $.Values.fingerprintKey.previousSecret }}
@@ -76,16 +79,9 @@ spec:
             {{- range $settings.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- if or $bus.password $bus.token $settings.extraEnv }}
+          {{- with $settings.extraEnv }}
           env:
-            {{- range $field, $source := pick $bus "password" "token" }}
-            - name: SECRETBUS_NATS_{{ upper $field }}
-              valueFrom:
-                secretKeyRef: {name: {{ quote $source.secret }}, key: {{ quote $source.key }}}
-            {{- end }}
-            {{- with $settings.extraEnv }}
             {{- toYaml . | nindent 12 }}
-            {{- end }}
           {{- end }}
           ports:
             - {name: http, containerPort: 8080}

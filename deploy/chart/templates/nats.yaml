@@ -2,9 +2,13 @@
 {{- $id := list $ "nats" }}
 {{- $name := printf "%s-nats" (include "secretbus.name" .) }}
 {{- $settings := .Values.natsServer }}
-{{- $permissions := .Files.Get "files/permissions.conf" | replace ".default." (printf ".%s." (include "secretbus.clusterToken" .)) }}
-{{- if not (contains "accounts" $permissions) }}
-  {{- fail "files/permissions.conf does not hold the NATS permissions: it is a symbolic link to deploy/nats/secretbus.conf, so copy the chart with cp -RL" }}
+{{- $permissions := .Files.Get "files/secretbus.conf" | replace ".default." (printf ".%s." (include "secretbus.clusterToken" .)) }}
+{{- with (lookup "v1" "Secret" .Release.Namespace (include "secretbus.passwordSecret" .)).data }}
+  {{- range $user, $password := pick . "admin" "producer" "restart" "cleanup" "subscriber" }}
+    {{- if not (regexMatch "^[^'[:cntrl:]]+$" (b64dec $password)) }}
+      {{- fail (printf "the NATS password of %s is empty, or holds a quote or a line break: mend it in Secret %s" $user (include "secretbus.passwordSecret" $)) }}
+    {{- end }}
+  {{- end }}
 {{- end }}
 apiVersion: v1
 kind: ConfigMap
