@@ -44,7 +44,7 @@ func TestRightsAreThoseThatTheConfigurationNeeds(t *testing.T) {
 			producer: []string{identity, "cluster get,list,watch /secrets"},
 			restart:  workloads("cluster"), cleanup: []string{identity},
 		},
-		"namespaced, with Reloader's annotations, given as text": {
+		"namespaced and as text with Reloader annotations": {
 			values:   "namespaces: [a]\nconfig: 'restart: {reloaderAnnotations: true}'",
 			producer: []string{"a get,list,watch /configmaps", "a get,list,watch /secrets"},
 			restart:  workloads("a"),
