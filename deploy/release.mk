@@ -17,7 +17,7 @@ crosscheck: ## Type-check secretbus for every platform of dist, without compilin
 .PHONY: chart
 chart: ## Refresh the chart's copies of the NATS permissions and the alert rules
 	cp deploy/nats/secretbus.conf deploy/chart/files/
-	cp deploy/alerts/ALERTS deploy/chart/files/alerts.yaml
+	cp deploy/alerts/rules.yaml deploy/chart/files/alerts.yaml
 
 .PHONY: bin/helm
 bin/helm:

@@ -160,7 +160,7 @@ func TestCopiedFilesAreCurrent(t *testing.T) {
 	t.Parallel()
 	for original, copied := range map[string]string{
 		"deploy/nats/secretbus.conf": "deploy/chart/files/secretbus.conf",
-		"deploy/alerts/ALERTS":       "deploy/chart/files/alerts.yaml",
+		"deploy/alerts/rules.yaml":   "deploy/chart/files/alerts.yaml",
 	} {
 		want, err := os.ReadFile(inCheckout(t, original))
 		testwait.Must(t, err)
