@@ -30,6 +30,8 @@ type epoch struct {
 	flights            map[*entry]*flight
 	baselines          index[*roster.Baseline]
 	recorded           map[string]bool
+	// unechoed has, by subject, the events that were acknowledged but not yet read back.
+	unechoed map[string]uint64
 	// hasEvents says that the log is not empty, and anchored that the record knows.
 	hasEvents, anchored bool
 	// reread says that the record has been written since it was read.
@@ -61,7 +63,7 @@ func (p *Producer) runEpoch(ctx context.Context, first bool) error {
 		return err
 	}
 	ep := &epoch{
-		tend: newSignal(), flights: map[*entry]*flight{},
+		tend: newSignal(), flights: map[*entry]*flight{}, unechoed: map[string]uint64{},
 		publishing: lane{limit: maxPublishing, do: p.publish}, asking: lane{limit: maxAsking, do: p.ask},
 	}
 	ep.ctx, ep.end = context.WithCancelCause(ctx)
@@ -73,6 +75,7 @@ func (p *Producer) runEpoch(ctx context.Context, first bool) error {
 	loaded, heard := make(chan struct{}), make(chan struct{})
 	ep.running.Go(func() { ep.end(p.followLog(ep, func() { close(loaded) })) })
 	ep.running.Go(func() { ep.end(p.followRoster(ep, sync.OnceFunc(func() { close(heard) }))) })
+	ep.running.Go(func() { ep.end(p.checkEchoes(ep)) })
 	if first {
 		ep.try(retry.Until(ep.ctx, p.log, "the API server", func() error { return p.identify(ep.ctx) }))
 	}

@@ -56,6 +56,9 @@ func (p *Producer) known(ep *epoch, m bus.Message) bool {
 		ep.hasEvents = true
 		ep.tend.raise()
 	}
+	if m.Seq >= ep.unechoed[m.Subject] {
+		delete(ep.unechoed, m.Subject)
+	}
 	e := p.entries[m.Subject]
 	if e == nil {
 		return false

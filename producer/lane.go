@@ -91,6 +91,9 @@ func (p *Producer) publish(ep *epoch, e *entry, plan decide.Plan) {
 	delete(ep.flights, e)
 	switch {
 	case err == nil:
+		if seq > e.seq {
+			ep.unechoed[e.subject] = seq
+		}
 		p.stored(e, f, seq)
 	case bus.IsConflict(err):
 		p.metrics.conflicts.Inc()
