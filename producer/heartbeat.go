@@ -22,7 +22,10 @@ func (p *Producer) beat(ctx context.Context, started time.Time) error {
 	becomeReady := sync.OnceFunc(func() { close(p.ready) })
 	renew := time.NewTimer(0)
 	defer renew.Stop()
-	var written roster.Producer
+	var (
+		written   roster.Producer
+		sightings roster.Sightings
+	)
 	for {
 		due := false
 		select {
@@ -34,7 +37,7 @@ func (p *Producer) beat(ctx context.Context, started time.Time) error {
 		}
 		report, ready := p.report()
 		if report.Started = started; due || !reflect.DeepEqual(report, written) {
-			if !p.connected() || p.write(ctx, report) != nil {
+			if !p.connected() || p.write(ctx, report, &sightings) != nil {
 				renew.Reset(failurePause)
 				continue
 			}
@@ -50,10 +53,13 @@ func (p *Producer) beat(ctx context.Context, started time.Time) error {
 	}
 }
 
-func (p *Producer) write(ctx context.Context, report roster.Producer) error {
+func (p *Producer) write(ctx context.Context, report roster.Producer, sightings *roster.Sightings) error {
 	ctx, cancel := context.WithTimeout(ctx, roster.HeartbeatEvery)
 	defer cancel()
 	err := roster.Beat(ctx, p.bus, report)
+	if err == nil {
+		err = sightings.Note(ctx, p.bus, report)
+	}
 	if err != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()

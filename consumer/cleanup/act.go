@@ -117,13 +117,18 @@ func (j *job) sweep(ctx context.Context, a aim, keepers []schema.Object) ([]sche
 		return failed(err), []error{err}
 	}
 	j.progress.see(a, targets)
-	s := sweep{site: site, dryRun: j.dryRun, confirm: j.confirm, guard: guard{began: j.departure.began()}}
-	s.guard.seen, s.guard.looked = j.progress.Seen[a.key()]
-	for _, o := range keepers {
-		s.guard.claims = append(s.guard.claims, claim{j.rule.aim(a.target, o), o})
-	}
+	s := sweep{site: site, dryRun: j.dryRun, confirm: j.confirm, guard: j.guard(a, keepers)}
 	s.run(ctx, targets)
 	return s.results, s.faults
+}
+
+func (j *job) guard(a aim, keepers []schema.Object) guard {
+	g := guard{began: j.departure.began()}
+	g.seen, g.looked = j.progress.Seen[a.key()]
+	for _, o := range keepers {
+		g.claims = append(g.claims, claim{j.rule.aim(a.target, o), o})
+	}
+	return g
 }
 
 // report stores an outcome, unless it would only repeat the last attempt's.

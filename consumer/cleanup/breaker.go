@@ -11,12 +11,21 @@ import (
 const clockSlack = 10 * time.Minute
 
 // tripped reports whether the departure is one of too many.
-func (j *job) tripped(ctx context.Context, d departure) (bool, error) {
+func (j *job) tripped(ctx context.Context) (bool, error) {
+	d := j.departure
+	tripped, err := j.inBurst(ctx, d.first)
+	if err != nil || tripped || d.since.ID == d.first.ID {
+		return tripped, err
+	}
+	return j.inBurst(ctx, d.since)
+}
+
+func (j *job) inBurst(ctx context.Context, event record) (bool, error) {
 	// In a burst one cleanup reads the log, and the others find its note.
 	j.breakerMu.Lock()
 	defer j.breakerMu.Unlock()
 
-	own := lossOf(d.first)
+	own := lossOf(event)
 	var known trips
 	if err := j.notes.get(ctx, breakerNote(j.object), &known); err != nil {
 		return false, err
@@ -26,8 +35,8 @@ func (j *job) tripped(ctx context.Context, d departure) (bool, error) {
 	}
 	var others []loss
 	kind := schema.Filter{Cluster: j.object.Cluster, Kind: j.object.GroupKind()}
-	err := readSince(ctx, j.bus, kind, d.began().Add(-j.breaker.Window).Add(-clockSlack), func(e record) {
-		if counts(e.Event, d.first.Data.State) {
+	err := readSince(ctx, j.bus, kind, event.earliest().Add(-j.breaker.Window).Add(-clockSlack), func(e record) {
+		if counts(e.Event, event.Data.State) {
 			others = append(others, lossOf(e))
 		}
 	})

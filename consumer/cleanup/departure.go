@@ -13,41 +13,79 @@ type record struct {
 	stored time.Time
 }
 
-// departure is the unbroken run of events, at the end of an object's history,
-// that fire a rule. It gets one cleanup, however many events it has.
-type departure struct{ first, latest record }
-
-// departure finds the run that the delivered event is part of. There is none
-// if the object has come back since, even if it has left again.
-func (r rule) departure(history []record, deliveredID string) (departure, bool) {
-	start := len(history)
-	for start > 0 && r.firesOn(history[start-1].Data) &&
-		(start == len(history) || leadsTo(history[start-1].Data, history[start].Data)) {
-		start--
+func (e record) earliest() time.Time {
+	if e.stored.Before(e.Time) {
+		return e.stored
 	}
-	run := history[start:]
-	if !slices.ContainsFunc(run, func(e record) bool { return e.ID == deliveredID }) {
-		return departure{}, false
-	}
-	return departure{first: run[0], latest: run[len(run)-1]}, true
+	return e.Time
 }
 
-func leadsTo(before, after schema.Data) bool {
-	return before.UID == after.UID &&
-		(before.State == after.State || before.State == schema.StateTerminating && after.State == schema.StateGone)
+// departure is the end of an object's history, from the first event that fired
+// a rule since the object was last present. It gets one cleanup, even if sight
+// of the object is lost and regained meanwhile.
+type departure struct {
+	first record
+	// since is the event with which the latest one's state began.
+	since  record
+	latest record
+}
+
+// departure finds the departure that the delivered event is part of. There is
+// none if the object has come back since, even if it has left again, or if its
+// latest event does not fire the rule.
+func (r rule) departure(history []record, deliveredID string) (departure, bool) {
+	latest := history[len(history)-1]
+	if !r.firesOn(latest.Data) {
+		return departure{}, false
+	}
+	d := departure{first: latest, since: latest, latest: latest}
+	delivered, unbroken := latest.ID == deliveredID, true
+	for _, e := range slices.Backward(history[:len(history)-1]) {
+		if e.Data.State == schema.StatePresent || e.Data.UID != latest.Data.UID {
+			break
+		}
+		fires := r.firesOn(e.Data)
+		if fires {
+			d.first, delivered = e, delivered || e.ID == deliveredID
+		}
+		if unbroken = unbroken && fires && leadsTo(e.Data.State, d.since.Data.State); unbroken {
+			d.since = e
+		}
+	}
+	if !delivered {
+		return departure{}, false
+	}
+	return d, true
+}
+
+func leadsTo(before, after schema.State) bool {
+	return before == after || before == schema.StateTerminating && after == schema.StateGone
+}
+
+// stands reports whether what was judged of a departure holds for the log's
+// latest event. A controller may edit a terminating object without pause.
+func (r rule) stands(d departure, latest schema.Event) bool {
+	was, is := d.latest.Data, latest.Data
+	return latest.ID == d.latest.ID || was.State == schema.StateTerminating && is.State == was.State &&
+		is.UID == was.UID && is.Paused == was.Paused && r.picks(is)
+}
+
+// late reports whether the object may have left long before the first event said so.
+func (d departure) late() bool {
+	return d.first.Data.Inferred || d.first.Data.State == schema.StateUnauthorized
 }
 
 // remaining is how much of the rule's wait is left. Both times are the bus's,
 // so no other clock can shorten it.
 func (r rule) remaining(d departure, busNow time.Time) time.Duration {
-	return d.first.stored.Add(r.after).Sub(busNow)
+	return d.since.stored.Add(r.after).Sub(busNow)
 }
 
 // began is the earliest time that any clock gives for the departure.
 func (d departure) began() time.Time {
-	times := []time.Time{d.first.Time, d.first.stored}
-	if e := d.first.Data; e.State == schema.StateTerminating && !e.DeletionTimestamp.IsZero() {
-		times = append(times, e.DeletionTimestamp)
+	began, e := d.first.earliest(), d.first.Data
+	if e.State == schema.StateTerminating && !e.DeletionTimestamp.IsZero() && e.DeletionTimestamp.Before(began) {
+		return e.DeletionTimestamp
 	}
-	return slices.MinFunc(times, time.Time.Compare)
+	return began
 }

@@ -24,41 +24,85 @@ func TestDeparture(t *testing.T) {
 		delivered string
 		first     string // "" if the rule does not fire
 	}{
-		"live":                              {all, []step{live}, "0", ""},
-		"gone":                              {nil, []step{live, gone}, "1", "1"},
-		"terminating, not opted in":         {nil, []step{live, leaving}, "1", ""},
-		"gone counts from the delete":       {nil, []step{live, leaving, gone}, "2", "2"},
-		"terminating, opted in":             {early, []step{live, leaving}, "1", "1"},
-		"updates do not restart the wait":   {early, []step{live, leaving, leaving, leaving}, "3", "1"},
-		"deleting then deleted is one":      {early, []step{live, leaving, gone}, "2", "1"},
-		"an earlier event of the same run":  {early, []step{live, leaving, gone}, "1", "1"},
-		"terminating implies gone":          {early, []step{live, gone}, "1", "1"},
-		"registered again":                  {all, []step{live, gone, back}, "1", ""},
-		"an event of an earlier departure":  {all, []step{live, gone, back, goneAgain}, "1", ""},
-		"the later departure":               {all, []step{live, gone, back, goneAgain}, "3", "3"},
-		"replaced unseen by one that goes":  {early, []step{gone, {"terminating", "b"}}, "1", "1"},
-		"left the selector":                 {all, []step{live, unwatched}, "1", ""},
-		"sight lost while terminating":      {early, []step{leaving, unwatched}, "0", ""},
-		"absent, not opted in":              {early, []step{absent}, "0", ""},
-		"absent, opted in":                  {all, []step{absent}, "0", "0"},
-		"unauthorized, not opted in":        {early, []step{live, denied}, "1", ""},
-		"unauthorized, opted in":            {all, []step{live, denied}, "1", "1"},
-		"access is back":                    {all, []step{live, denied, live}, "1", ""},
-		"gone after unauthorized waits too": {all, []step{live, denied, gone}, "2", "2"},
-		"a state of a later release":        {all, []step{live, {"archived", "a"}}, "1", ""},
-		"an event that the log lacks":       {all, []step{live, gone}, "7", ""},
+		"live":                             {all, []step{live}, "0", ""},
+		"gone":                             {nil, []step{live, gone}, "1", "1"},
+		"terminating, not opted in":        {nil, []step{live, leaving}, "1", ""},
+		"gone counts from the delete":      {nil, []step{live, leaving, gone}, "2", "2"},
+		"terminating, opted in":            {early, []step{live, leaving}, "1", "1"},
+		"updates do not restart the wait":  {early, []step{live, leaving, leaving, leaving}, "3", "1"},
+		"deleting then deleted is one":     {early, []step{live, leaving, gone}, "2", "1"},
+		"an earlier event of the same run": {early, []step{live, leaving, gone}, "1", "1"},
+		"terminating implies gone":         {early, []step{live, gone}, "1", "1"},
+		"registered again":                 {all, []step{live, gone, back}, "1", ""},
+		"an event of an earlier departure": {all, []step{live, gone, back, goneAgain}, "1", ""},
+		"the later departure":              {all, []step{live, gone, back, goneAgain}, "3", "3"},
+		"replaced unseen by one that goes": {early, []step{gone, {"terminating", "b"}}, "1", "1"},
+		"left the selector":                {all, []step{live, unwatched}, "1", ""},
+		"sight lost while terminating":     {early, []step{leaving, unwatched}, "0", ""},
+		"absent, not opted in":             {early, []step{absent}, "0", ""},
+		"absent, opted in":                 {all, []step{absent}, "0", "0"},
+		"unauthorized, not opted in":       {early, []step{live, denied}, "1", ""},
+		"unauthorized, opted in":           {all, []step{live, denied}, "1", "1"},
+		"access is back":                   {all, []step{live, denied, live}, "1", ""},
+		"a state of a later release":       {all, []step{live, {"archived", "a"}}, "1", ""},
+		"an event that the log lacks":      {all, []step{live, gone}, "7", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := mustCompile(t, Rule{When: hubCluster, States: tc.states, Delete: []Target{ownSecret}})
 			history := historyOf(tc.history...)
 			d, fires := r.departure(history, tc.delivered)
-			if fires != (tc.first != "") || d.first.ID != tc.first {
+			if fires != (tc.first != "") || d.first.ID != tc.first || d.since.ID != tc.first {
 				t.Fatalf("fires = %t from event %q, want from %q", fires, d.first.ID, tc.first)
 			}
 			if fires && d.latest.ID != history[len(history)-1].ID {
 				t.Errorf("judges event %s, not the latest", d.latest.ID)
 			}
 		})
+	}
+}
+
+// A second cleanup would take what was created since the first.
+func TestLosingSightRestartsTheWaitAndNotTheCleanup(t *testing.T) {
+	var (
+		live, gone, denied = step{"present", "a"}, step{"gone", "a"}, step{"unauthorized", "a"}
+		all                = []schema.State{"terminating", "unauthorized"}
+	)
+	for name, tc := range map[string]struct {
+		states       []schema.State
+		history      []step
+		first, since string
+	}{
+		"the credentials die afterwards": {all, []step{live, gone, denied}, "1", "2"},
+		"found gone when access is back": {all, []step{live, denied, gone}, "1", "2"},
+		"found gone a second time":       {nil, []step{live, gone, denied, gone}, "1", "3"},
+		"denied, but not opted in":       {nil, []step{live, denied, gone}, "2", "2"},
+		"restored in between":            {nil, []step{gone, live, gone}, "2", "2"},
+	} {
+		r := mustCompile(t, Rule{When: hubCluster, States: tc.states, Delete: []Target{ownSecret}})
+		if d, _ := r.departure(historyOf(tc.history...), tc.since); d.first.ID != tc.first || d.since.ID != tc.since {
+			t.Errorf("%s: began with %q and waits from %q, want %q and %q", name, d.first.ID, d.since.ID, tc.first, tc.since)
+		}
+	}
+}
+
+func TestOnlyAnEditThatChangesNothingLetsACleanupGoOn(t *testing.T) {
+	r := mustCompile(t, Rule{When: hubCluster, States: []schema.State{"terminating"}, Delete: []Target{ownSecret}})
+	for name, tc := range map[string]struct {
+		judged, newer step
+		paused, want  bool
+	}{
+		"edited while terminating": {step{"terminating", "a"}, step{"terminating", "a"}, false, true},
+		"paused":                   {step{"terminating", "a"}, step{"terminating", "a"}, true, false},
+		"another object":           {step{"terminating", "a"}, step{"terminating", "b"}, false, false},
+		"gone, perhaps inferred":   {step{"terminating", "a"}, step{"gone", "a"}, false, false},
+		"registered again":         {step{"gone", "a"}, step{"present", "b"}, false, false},
+		"restored and gone again":  {step{"gone", "a"}, step{"gone", "a"}, false, false},
+	} {
+		history := historyOf(tc.judged, tc.newer)
+		history[1].Data.Paused = tc.paused
+		if r.stands(departure{latest: history[0]}, history[1].Event) != tc.want {
+			t.Errorf("%s: stands = %t", name, !tc.want)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ const (
 	doubtInferred    doubt = "inferred"
 	doubtReplaced    doubt = "replaced"
 	doubtKindMissing doubt = "kind-missing"
+	doubtUnseen      doubt = "unseen"
 	doubtBreaker     doubt = "breaker"
 )
 
@@ -46,6 +47,8 @@ func explain(doubts []doubt, o schema.Object, b Breaker) string {
 			reasons[i] = "another object took its name"
 		case doubtKindMissing:
 			reasons[i] = fmt.Sprintf("cluster %s no longer serves %s", o.Cluster, o.Kind)
+		case doubtUnseen:
+			reasons[i] = fmt.Sprintf("a target was created while cluster %s was out of sight, perhaps after the deregistration", o.Cluster)
 		case doubtBreaker:
 			reasons[i] = fmt.Sprintf("the breaker tripped: more than %d %s objects left cluster %s within %s", b.Max, o.Kind, o.Cluster, b.Window)
 		}

@@ -45,7 +45,7 @@ func TestMerge(t *testing.T) {
 }
 
 func TestOnlyARefusalUsesUpAnAttempt(t *testing.T) {
-	for code, want := range map[int]bool{401: false, 403: false, 404: false, 409: false, 429: true, 500: true, 503: true, 504: true} {
+	for code, want := range map[int]bool{401: true, 403: false, 404: false, 409: false, 429: true, 500: true, 503: true, 504: true} {
 		if away(answer(code)) != want {
 			t.Errorf("%d: away = %t", code, !want)
 		}

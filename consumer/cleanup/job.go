@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/secretbus/secretbus/consumer"
+	"github.com/secretbus/secretbus/internal/roster"
 	"github.com/secretbus/secretbus/schema"
 )
 
@@ -84,7 +85,7 @@ func (j *job) awaitEvidence(ctx context.Context) error {
 		return consumer.Unavailable(err)
 	}
 	if left := j.rule.remaining(j.departure, now); left > 0 {
-		return j.later(left, "waiting until the object has been %s for %s", j.departure.first.Data.State, j.rule.after)
+		return j.later(left, "waiting until the object has been %s for %s", j.departure.since.Data.State, j.rule.after)
 	}
 	t, err := witness(ctx, j.bus, j.departure.latest.Data)
 	if err != nil {
@@ -94,16 +95,9 @@ func (j *job) awaitEvidence(ctx context.Context) error {
 		return j.later(recheckEvery, "%s", t.gap)
 	}
 	// The log is current now, so the breaker sees all that went with the object.
-	doubts := j.rule.doubts(j.departure)
-	if t.kindMissing {
-		doubts = append(doubts, doubtKindMissing)
-	}
-	if !slices.Contains(j.progress.Released, doubtBreaker) {
-		if tripped, err := j.tripped(ctx, j.departure); err != nil {
-			return consumer.Unavailable(err)
-		} else if tripped {
-			doubts = append(doubts, doubtBreaker)
-		}
+	doubts, err := j.gatherDoubts(ctx, t)
+	if err != nil {
+		return consumer.Unavailable(err)
 	}
 	if j.doubts = j.progress.unanswered(doubts); len(j.doubts) > 0 {
 		if slices.Contains(j.doubts, doubtBreaker) {
@@ -114,10 +108,58 @@ func (j *job) awaitEvidence(ctx context.Context) error {
 	return nil
 }
 
+func (j *job) gatherDoubts(ctx context.Context, t testimony) ([]doubt, error) {
+	doubts := j.rule.doubts(j.departure)
+	if t.kindMissing {
+		doubts = append(doubts, doubtKindMissing)
+	}
+	for _, check := range []struct {
+		doubt doubt
+		holds func(context.Context) (bool, error)
+	}{{doubtBreaker, j.tripped}, {doubtUnseen, j.bornUnseen}} {
+		if slices.Contains(j.progress.Released, check.doubt) {
+			continue
+		}
+		if holds, err := check.holds(ctx); err != nil {
+			return nil, err
+		} else if holds {
+			doubts = append(doubts, check.doubt)
+		}
+	}
+	return doubts, nil
+}
+
+// bornUnseen reports whether a target was created in the outage that hid the
+// departure. Nothing can tell which of the two came first.
+func (j *job) bornUnseen(ctx context.Context) (bool, error) {
+	if !j.departure.late() {
+		return false, nil
+	}
+	blind, err := roster.BlindSince(ctx, j.bus, j.object, j.departure.first.stored)
+	if err != nil || blind.IsZero() {
+		return false, err
+	}
+	for _, a := range j.aims {
+		if a.void != nil {
+			continue
+		}
+		// A refusal is left to the sweep, which reports it.
+		_, targets, err := j.look(ctx, a)
+		if err != nil && away(err) {
+			return false, err
+		}
+		g := j.guard(a, nil)
+		if slices.ContainsFunc(targets, func(f found) bool { return f.created.After(blind) && g.spares(f) == "" }) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
 // confirm asks the log's leader whether the event that was judged still stands.
 func (j *job) confirm(ctx context.Context) error {
 	latest, _, err := j.bus.Latest(ctx, j.object.EventSubject())
-	if err == nil && latest.ID != j.departure.latest.ID {
+	if err == nil && !j.rule.stands(j.departure, latest) {
 		return errOvertaken
 	}
 	return err

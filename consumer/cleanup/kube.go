@@ -177,7 +177,7 @@ func objectMissing(err error, name string) bool {
 }
 
 // away reports whether err says that a server is out of reach or out of order,
-// rather than that it refuses.
+// rather than that it refuses. A 401 is no verdict on the target.
 func away(err error) bool {
 	if _, refused := errors.AsType[refusalError](err); refused {
 		return false
@@ -186,8 +186,11 @@ func away(err error) bool {
 	if !ok {
 		return true
 	}
-	code := status.ErrStatus.Code
-	return code >= http.StatusInternalServerError || code == http.StatusTooManyRequests || code == http.StatusRequestTimeout
+	switch status.ErrStatus.Code {
+	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	}
+	return status.ErrStatus.Code >= http.StatusInternalServerError
 }
 
 func answered(err error) bool {

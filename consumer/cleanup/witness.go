@@ -15,11 +15,7 @@ import (
 	"github.com/secretbus/secretbus/schema"
 )
 
-const (
-	heartbeatPoll = 200 * time.Millisecond
-	// heartbeatWait outlasts several heartbeats.
-	heartbeatWait = 10 * time.Second
-)
+const heartbeatPoll = 200 * time.Millisecond
 
 // testimony is what producers' heartbeats say of an object's latest event.
 type testimony struct {
@@ -66,16 +62,14 @@ func testify(producers []roster.Producer, d schema.Data) testimony {
 }
 
 func covers(w roster.Watch, d schema.Data) bool {
-	kind, err := kinds.Parse(w.APIVersion, w.Kind)
-	if err != nil || !kind.Matches(d.Object) ||
-		(w.Namespace != "" && w.Namespace != d.Namespace) || (w.Name != "" && w.Name != d.Name) {
+	if !w.Covers(d.Object) {
 		return false
 	}
 	requirements, err := labels.ParseToRequirements(w.Selector)
 	return err == nil && !slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
 		// A Secret may have a label that its events leave out.
 		_, known := d.Labels[r.Key()]
-		return (known || kind != kinds.Secret) && !r.Matches(labels.Set(d.Labels))
+		return (known || !kinds.Secret.Matches(d.Object)) && !r.Matches(labels.Set(d.Labels))
 	})
 }
 
@@ -89,7 +83,7 @@ func witness(ctx context.Context, b *bus.Bus, d schema.Data) (testimony, error) 
 	if t := testify(producersIn(before), d); t.gap != "" {
 		return t, nil
 	}
-	for deadline := time.Now().Add(heartbeatWait); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(roster.HeartbeatLife); time.Now().Before(deadline); {
 		if err := retry.Sleep(ctx, heartbeatPoll); err != nil {
 			return testimony{}, err
 		}

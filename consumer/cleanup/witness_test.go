@@ -62,6 +62,7 @@ func TestCovers(t *testing.T) {
 		{roster.Watch{Kind: "Secret", Namespace: "hub", Name: "a"}, secret, true},
 		{roster.Watch{Kind: "ConfigMap"}, secret, false},
 		{roster.Watch{Kind: "Secret", Namespace: "other"}, secret, false},
+		{roster.Watch{Kind: "Secret", ExcludeNamespaces: []string{"hub"}}, secret, false},
 		{roster.Watch{Kind: "Secret", Name: "b"}, secret, false},
 		{roster.Watch{Kind: "Secret", Selector: "env=test"}, secret, false},
 		{roster.Watch{Kind: "Secret", Selector: "uncopied=yes"}, secret, true},
@@ -69,7 +70,7 @@ func TestCovers(t *testing.T) {
 		{roster.Watch{Kind: "Node", Selector: "other=yes"}, node, false},
 		{roster.Watch{Kind: "Node", Selector: "broken in"}, node, false},
 	} {
-		if covers(tc.watch, tc.object) != tc.want {
+		if tc.watch.APIVersion = "v1"; covers(tc.watch, tc.object) != tc.want {
 			t.Errorf("%+v covers the %s = %t", tc.watch, tc.object.Kind, !tc.want)
 		}
 	}
