@@ -117,6 +117,9 @@ func TestAnEventOnAnotherSubjectIsRefused(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add(encode(f, fullEvent(), nil))
 	f.Add(encode(f, fullOutcome(), nil))
+	for _, line := range golden(f, "events.jsonl") {
+		f.Add(line)
+	}
 	for _, junk := range []string{"", "null", "{}", `{"type":"io.secretbus.x"}`, "\xff"} {
 		f.Add([]byte(junk))
 	}
