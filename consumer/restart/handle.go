@@ -2,6 +2,7 @@ package restart
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/secretbus/secretbus/consumer"
+	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/workload"
 	"github.com/secretbus/secretbus/schema"
 )
@@ -37,6 +39,12 @@ type pass struct {
 // Handle rolls what the event calls for. The patches come first, and all
 // bookkeeping after them but before it returns, so that none of it is lost.
 func (a *action) Handle(ctx context.Context, d consumer.Delivery) error {
+	if d.Replay {
+		var err error
+		if d.Event, err = a.standing(ctx, d.Event); err != nil {
+			return consumer.Unavailable(err)
+		}
+	}
 	if !actionable(d.Event.Data.State) {
 		return nil
 	}
@@ -74,6 +82,19 @@ func (a *action) Handle(ctx context.Context, d consumer.Delivery) error {
 		}
 	}
 	return p.answer(results, behind, time.Now())
+}
+
+// standing keeps a replay of part of the log from acting on a deletion that has
+// been undone since, or on an object that is now gone or paused.
+func (a *action) standing(ctx context.Context, e schema.Event) (schema.Event, error) {
+	latest, _, err := a.bus.Latest(ctx, e.Data.EventSubject())
+	switch {
+	case errors.Is(err, bus.ErrNotFound):
+		return e, nil
+	case err == nil && (latest.Data.State != e.Data.State || latest.Data.Paused != e.Data.Paused):
+		return latest, nil
+	}
+	return e, err
 }
 
 // irrelevant spares a baseline, and the like, any further work.
@@ -119,7 +140,7 @@ func (a *action) behind(o schema.Object) error {
 // wait or failed.
 func (p *pass) remember(ctx context.Context, results []result) error {
 	e := p.event
-	next := progress{Through: e.Time, Owed: map[string]time.Time{}}
+	next := progress{Through: reach(e), Owed: map[string]time.Time{}}
 	for _, r := range results {
 		if r.wait == nil && r.err == nil {
 			continue

@@ -39,6 +39,14 @@ func (n *note) of(e schema.Event) *progress {
 	return &n.Content
 }
 
+// reach is the latest time that a finding on the event can have.
+func reach(e schema.Event) time.Time {
+	if e.Data.State == schema.StateGone || e.Type == schema.TypeCreated {
+		return e.Time
+	}
+	return e.Data.ChangedAt
+}
+
 func (p progress) settled(workload string) time.Time {
 	if through, owed := p.Owed[workload]; owed {
 		return through

@@ -76,7 +76,7 @@ func (m *model) deliver(noteIsWritten bool) bool {
 		m.record, m.pods = rolled(m.record, map[string]workload.Stamp{"db": stampFor(e, f)}, 0, e.Time), m.values
 	}
 	if noteIsWritten {
-		m.note.of(e).Through = e.Time
+		m.note.of(e).Through = reach(e)
 	}
 	return f.rolls()
 }
@@ -124,10 +124,10 @@ func TestPodsConvergeWithNoNeedlessRoll(t *testing.T) {
 	})
 }
 
-// checkPastEvents holds that no event from before a roll calls for another.
+// checkPastEvents holds that no change from before a roll calls for another.
 func (m *model) checkPastEvents(t *rapid.T) {
 	for i, e := range m.log {
-		if assess(e, m.use, m.record.Stamps["db"]).rolls() {
+		if e.Data.State != schema.StateGone && assess(e, m.use, m.record.Stamps["db"]).rolls() {
 			t.Fatalf("event %d would roll again", i)
 		}
 	}
