@@ -15,8 +15,6 @@ import (
 const (
 	timeoutsToPause = 3
 	tallyEvery      = 250 * time.Millisecond
-	// pauseSpread is how long a pause may take to reach the active instance.
-	pauseSpread = 3 * time.Second
 	// fullFor saves each of many waiting workloads from counting the same rollouts.
 	fullFor = 50 * time.Millisecond
 	// tallyHorizon leaves out rollouts from when there was no cap.
@@ -64,6 +62,8 @@ type gate struct {
 	tally    tally // as last read
 	patching map[workload.Key]bool
 	fullAt   time.Time
+	// shut says that the tally paused the consumer, which takes a moment to stop it.
+	shut bool
 }
 
 func newGate(a *action, tallying bool) *gate {
@@ -83,7 +83,7 @@ func (g *gate) rollouts(after, now time.Time) []*workload.Workload {
 func (g *gate) enter(key workload.Key, now time.Time) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if now.Sub(g.tally.Paused).Abs() < pauseSpread {
+	if g.shut {
 		return false
 	}
 	since := now.Add(-g.config.RolloutTimeout)
@@ -133,8 +133,11 @@ func (g *gate) run(ctx context.Context) {
 
 func (g *gate) update(ctx context.Context, now time.Time) error {
 	g.mu.Lock()
-	known, patching := g.tally, len(g.patching) > 0
+	known, shut, patching := g.tally, g.shut, len(g.patching) > 0
 	g.mu.Unlock()
+	if shut {
+		return g.reopen(ctx)
+	}
 	rollouts := g.rollouts(known.Through, now)
 	// A rollout that cannot be seen has not timed out, and a patch under way is one yet to be seen.
 	blind := slices.ContainsFunc(rollouts, func(w *workload.Workload) bool { return g.cache.Behind(w.Namespace) != nil })
@@ -169,8 +172,17 @@ func (g *gate) update(ctx context.Context, now time.Time) error {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tally = next
+	g.tally, g.shut = next, !next.Paused.Equal(known.Paused)
 	return nil
+}
+
+// reopen lets rolls in again once an operator has resumed the consumer.
+func (g *gate) reopen(ctx context.Context) error {
+	paused, err := g.ledger.Paused(ctx)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.shut = paused || err != nil
+	return err
 }
 
 func (g *gate) timedOut(w *workload.Workload) {

@@ -10,12 +10,22 @@ import (
 
 const (
 	pollEvery = 500 * time.Millisecond
+	// recheckEvery lets a long wait end early, as when its setting is lowered.
+	recheckEvery = 5 * time.Second
 	// pausedRecheck is long, because the event that ends a pause supersedes this one.
 	pausedRecheck = time.Hour
 )
 
 func poll(reason string) *consumer.WaitError {
 	return &consumer.WaitError{Until: time.Now().Add(pollEvery), Reason: reason}
+}
+
+func until(end time.Time, reason string) *consumer.WaitError {
+	wait := &consumer.WaitError{Until: end, Reason: reason + " until " + end.UTC().Format(time.RFC3339)}
+	if recheck := time.Now().Add(recheckEvery); recheck.Before(end) {
+		wait.Until = recheck
+	}
+	return wait
 }
 
 // sourceWait returns what holds the event for every workload, or nil.
@@ -32,7 +42,7 @@ func (p *pass) sourceWait(now time.Time) *consumer.WaitError {
 	case d.Paused && !gone:
 		return &consumer.WaitError{Until: now.Add(pausedRecheck), Reason: p.source + " is paused"}
 	case gone && now.Before(graceEnds):
-		return &consumer.WaitError{Until: graceEnds, Reason: p.source + " was deleted, and may return within deleteGrace"}
+		return until(graceEnds, p.source+" was deleted, and is in its deleteGrace")
 	}
 	return nil
 }
@@ -49,9 +59,9 @@ func (p *pass) workloadWait(w *workload.Workload, record workload.Record, t *tur
 		return poll(w.String() + " is paused")
 	case p.delivery.Replay:
 	case cooled.After(now) && cooled.After(debounced):
-		return &consumer.WaitError{Until: cooled, Reason: w.String() + " is in its cooldown"}
+		return until(cooled, w.String()+" is in its cooldown")
 	case debounced.After(now):
-		return &consumer.WaitError{Until: debounced, Reason: "waiting for related changes (debounce)"}
+		return until(debounced, "related changes are awaited (debounce)")
 	}
 	return nil
 }

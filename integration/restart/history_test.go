@@ -65,9 +65,13 @@ func TestANewWorkloadRollsOnlyForLaterChanges(t *testing.T) {
 	r.deploy("just-before", "busy")
 	changed := r.write("busy", "a")
 	r.deploy("just-after", "busy")
-	r.logged(changed)
+	want := rolls{"secret-first": 0, "workload-first": 0, "just-before": 1, "just-after": 0}
+	if r.logged(changed).Time.Sub(r.Deployment("just-after").CreationTimestamp.Time) >= time.Second {
+		// The producer lagged by more than the stated limit, so either answer is right.
+		delete(want, "just-after")
+	}
 	r.awaitRolls(rolls{"just-before": 1})
-	r.expect(rolls{"secret-first": 0, "workload-first": 0, "just-before": 1, "just-after": 0})
+	r.expect(want)
 
 	r.deploy("before-unseen", "old")
 	r.shell.Stop(r.producer)

@@ -1,6 +1,7 @@
 package restart_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/secretbus/secretbus/internal/ledger"
 	"github.com/secretbus/secretbus/internal/testwait"
+	"github.com/secretbus/secretbus/internal/workload"
 	"github.com/secretbus/secretbus/schema"
 )
 
@@ -33,9 +35,12 @@ func TestAThousandWritesGiveAHandfulOfRolls(t *testing.T) {
 		testwait.Must(t, err)
 	}
 	event := r.logged(last)
+	// The cooldown has grown with the time that the writes took, past any fixed deadline.
+	var record workload.Record
+	testwait.Must(t, json.Unmarshal([]byte(r.Deployment("web").Spec.Template.Annotations["secretbus.io/last-roll"]), &record))
+	time.Sleep(time.Until(record.Cooldowns[event.Subject].Until))
 	r.settle()
-	// Ten doublings would outlast the test's deadlines.
-	if n := r.rolls()["web"]; n < 2 || n > 10 {
+	if n := r.rolls()["web"]; n < 2 || n > 12 {
 		t.Errorf("%d rolls", n)
 	}
 	if stamps := r.stamps("web"); !strings.Contains(stamps, event.Data.ChangedAt.Format(time.RFC3339Nano)) {

@@ -9,9 +9,6 @@ import (
 	"github.com/secretbus/secretbus/schema"
 )
 
-// maxRemoved is how many removed keys an event remembers.
-const maxRemoved = 256
-
 // diff is how a sighting's content differs from the log's.
 type diff struct {
 	// differs may be set with no key named, if the log does not list them.
@@ -111,7 +108,7 @@ func remember(old map[string]Time, d diff, at Time) map[string]Time {
 	for _, name := range d.removed {
 		removed[name] = at
 	}
-	if excess := len(removed) - maxRemoved; excess > 0 {
+	if excess := len(removed) - schema.MaxRemoved; excess > 0 {
 		oldestFirst := slices.SortedFunc(maps.Keys(removed), func(a, b string) int {
 			return cmp.Or(cmp.Compare(removed[a], removed[b]), cmp.Compare(a, b))
 		})

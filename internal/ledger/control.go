@@ -46,6 +46,12 @@ func (l *Ledger) Pause(ctx context.Context, reason string) error {
 	return l.bus.Consumers.Put(ctx, l.prefix()+sectionPause, Pause{Reason: reason, Since: time.Now().UTC()}, 0)
 }
 
+// Paused reports whether the consumer is paused.
+func (l *Ledger) Paused(ctx context.Context) (bool, error) {
+	e, err := l.bus.Consumers.Get(ctx, l.prefix()+sectionPause)
+	return e.Value != nil, err
+}
+
 // Resume undoes Pause.
 func (l *Ledger) Resume(ctx context.Context) error {
 	return l.bus.Consumers.Delete(ctx, l.prefix()+sectionPause)

@@ -64,6 +64,9 @@ func (c *Cache) follow(ctx context.Context, s scope) {
 		case s.kind == Rollout && apierrors.IsNotFound(err):
 			err, pause = errNotInstalled, installPause
 			c.replace(s, nil)
+		case Away(err) && errors.Is(c.watchError(s.kind, s.namespace), errNotInstalled):
+			// The other watches tell whether there is an outage.
+			err, pause = errNotInstalled, installPause
 		case !Away(err):
 			pause, refusalPause = refusalPause, min(2*refusalPause, longestRefusalPause)
 		}
