@@ -113,10 +113,12 @@ func (p *Producer) send(ctx context.Context, subject string, payload []byte, aft
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
+	sent := time.Now()
 	ack, err := p.bus.JetStream().PublishMsg(ctx, bus.NewMessage(subject, payload), jetstream.WithExpectLastSequencePerSubject(after))
 	if err != nil {
 		return 0, err
 	}
+	p.metrics.published.Observe(time.Since(sent).Seconds())
 	return ack.Sequence, nil
 }
 

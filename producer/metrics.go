@@ -13,7 +13,8 @@ import (
 type metrics struct {
 	events                      *prometheus.CounterVec
 	conflicts, failures, merged prometheus.Counter
-	backlog, objects            prometheus.Gauge
+	published                   prometheus.Histogram
+	backlog, objects, blocked   prometheus.Gauge
 	watches                     *prometheus.GaugeVec
 }
 
@@ -34,12 +35,17 @@ func newMetrics(registry prometheus.Registerer) (*metrics, error) {
 		merged:    counter("merged_total", "Transitions that were merged because too many waited."),
 		backlog:   gauge("backlog", "Objects whose changes are not yet in the log."),
 		objects:   gauge("objects", "Objects that the producer keeps in memory."),
-		watches:   prometheus.NewGaugeVec(prometheus.GaugeOpts(opts("watches", "Watches, by state.")), []string{"state"}),
+		blocked:   gauge("blocked", "1 while the producer has a reason not to publish."),
+		published: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "secretbus_producer_publish_duration_seconds", Help: "Time from sending an event to its acknowledgement.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 2, 14),
+		}),
+		watches: prometheus.NewGaugeVec(prometheus.GaugeOpts(opts("watches", "Watches, by state.")), []string{"state"}),
 	}
 	if registry == nil {
 		return m, nil
 	}
-	for _, c := range []prometheus.Collector{m.events, m.conflicts, m.failures, m.merged, m.backlog, m.objects, m.watches} {
+	for _, c := range []prometheus.Collector{m.events, m.conflicts, m.failures, m.merged, m.backlog, m.objects, m.blocked, m.published, m.watches} {
 		if err := registry.Register(c); err != nil {
 			return nil, fmt.Errorf("register the producer's metrics: %w", err)
 		}
@@ -50,6 +56,11 @@ func newMetrics(registry prometheus.Registerer) (*metrics, error) {
 func (m *metrics) observe(report roster.Producer, objects int) {
 	m.backlog.Set(float64(report.Backlog))
 	m.objects.Set(float64(objects))
+	blocked := 0.0
+	if report.Problem != "" {
+		blocked = 1
+	}
+	m.blocked.Set(blocked)
 	counts := map[roster.WatchState]float64{
 		roster.WatchSyncing: 0, roster.WatchSynced: 0, roster.WatchForbidden: 0, roster.WatchUnauthorized: 0,
 		roster.WatchNotInstalled: 0, roster.WatchUnreachable: 0, roster.WatchRefused: 0,

@@ -42,7 +42,7 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: "JetStream does not answer this process. Its log says why."}
 
-  - name: a producer has the wrong key
+  - name: a full stream blocks a producer
     interval: 1m
     input_series:
       - {series: 'secretbus_producer_blocked', values: 0 1x9}

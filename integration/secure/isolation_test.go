@@ -1,6 +1,8 @@
 package secure
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,14 +66,17 @@ func stored(t *testing.T, js jetstream.JetStream) (all []string) {
 // subject: an API answer, a trace, and a stream's messages by pull and by push.
 func redirect(t *testing.T, js jetstream.JetStream, stream, to string) {
 	t.Helper()
-	ctx, nc := t.Context(), js.Conn()
-	testwait.Must(t, nc.PublishRequest("$JS.API.STREAM.MSG.GET."+stream, to, []byte(`{"seq":1}`)))
-	testwait.Must(t, nc.PublishMsg(&nats.Msg{Subject: "$JS.API.INFO", Header: nats.Header{"Nats-Trace-Dest": {to}}}))
+	ctx, nc, api := t.Context(), js.Conn(), "$JS.API."
+	if domain := js.Options().Domain; domain != "" {
+		api = "$JS." + domain + ".API."
+	}
+	testwait.Must(t, nc.PublishRequest(api+"STREAM.MSG.GET."+stream, to, []byte(`{"seq":1}`)))
+	testwait.Must(t, nc.PublishMsg(&nats.Msg{Subject: api + "INFO", Header: nats.Header{"Nats-Trace-Dest": {to}}}))
 
 	config := jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: time.Hour}
 	pull, err := js.CreateConsumer(ctx, stream, config)
 	testwait.Must(t, err)
-	testwait.Must(t, nc.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+stream+"."+pull.CachedInfo().Name, to, []byte("1")))
+	testwait.Must(t, nc.PublishRequest(api+"CONSUMER.MSG.NEXT."+stream+"."+pull.CachedInfo().Name, to, []byte("1")))
 
 	// The server itself refuses a push into the stream that is read.
 	config.DeliverSubject = to
@@ -89,12 +94,18 @@ func redirect(t *testing.T, js jetstream.JetStream, stream, to string) {
 func TestInsideOneAccountRepliesAreStored(t *testing.T) {
 	t.Parallel()
 	s := seededBus(t)
-	before := stored(t, s.JS)
-	redirect(t, s.JS, clustersStream, heartbeatSubject)
-	testwait.Eventually(t, "a new message on the heartbeat's subject", func() error {
-		now := stored(t, s.JS)
-		if !slices.ContainsFunc(now, func(m string) bool { return strings.HasSuffix(m, heartbeatSubject) && !slices.Contains(before, m) }) {
-			return fmt.Errorf("the bus holds %q", now)
+	original := must(testenv.ReadMessages(t.Context(), s.JS, schema.EventStream, eventSubject))[0]
+	redirect(t, s.JS, schema.EventStream, eventSubject)
+	testwait.Eventually(t, "junk, and the event a second time", func() error {
+		messages, err := testenv.ReadMessages(t.Context(), s.JS, schema.EventStream, eventSubject)
+		copies := 0
+		for _, m := range messages {
+			if bytes.Equal(m.Data, original.Data) {
+				copies++
+			}
+		}
+		if copies < 2 || copies == len(messages) {
+			return errors.Join(err, fmt.Errorf("%d messages, of which %d are the event", len(messages), copies))
 		}
 		return nil
 	})
