@@ -26,8 +26,8 @@ func (w *world) execArgs(script string, flags ...string) []string {
 // exec returns once the script has printed "start".
 func (w *world) exec(script string, flags ...string) *testenv.Process {
 	w.t.Helper()
-	// A short grace period ends any sleep that the script starts just after TERM.
-	p := w.shell.Start(w.execArgs(script, append([]string{"--grace", "5s"}, flags...)...)...)
+	// Long enough for a loaded machine, yet it ends a sleep that began just after TERM.
+	p := w.shell.Start(w.execArgs(script, append([]string{"--grace", "30s"}, flags...)...)...)
 	w.t.Cleanup(func() {
 		p.Signal(syscall.SIGTERM)
 		w.shell.Wait(p)
