@@ -32,6 +32,8 @@ x-component: &component
   # The name that the NATS permissions are written for.
   SECRETBUS_CLUSTER: default
   SECRETBUS_CONFIG: /etc/secretbus.yaml
+  # Has `make up` replace the container when that file has changed.
+  STACK_CONFIG_SUM: ${STACK_CONFIG_SUM:-}
   SECRETBUS_KUBECONFIG: /data/kubeconfig
   SECRETBUS_LISTEN: ":8080"
   SECRETBUS_LOG_FORMAT: text

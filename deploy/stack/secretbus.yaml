@@ -1,4 +1,4 @@
-# The local stack's configuration. After an edit: docker compose restart producer restart cleanup
+# The local stack's configuration. After an edit, run `make up` again.
 producer:
   watch:
     - {kind: Secret, excludeTypes: [helm.sh/release.v1]}

@@ -60,9 +60,13 @@ settle() {
 	setting COMPOSE_PROJECT_NAME "$project"
 	setting COMPOSE_PROFILES "$profile"
 	setting STACK_CONFIG "$config"
+	setting STACK_CONFIG_SUM "$(cksum <"$config")"
 	setting STACK_KUBECONFIG "$own"
+	setting STACK_NETWORK "$network"
 	# On someone's real cluster, acting has to be asked for.
-	setting STACK_DRY_RUN "$(chosen STACK_DRY_RUN "${own:+true}")"
+	dry=$(chosen STACK_DRY_RUN "${own:+true}")
+	case $dry in true | false | '') ;; *) die 'STACK_DRY_RUN must be true or false.' ;; esac
+	setting STACK_DRY_RUN "$dry"
 	port STACK_KUBE_PORT 16443
 	port STACK_NATS_PORT 14222
 	for user in ADMIN PRODUCER RESTART CLEANUP ROUTE SUBSCRIBER; do
@@ -99,11 +103,32 @@ await() {
 	done
 }
 
+# check_kubeconfig refuses what cannot work from inside a container.
+check_kubeconfig() {
+	! grep -Eq '^[ -]*server: "?https?://(127\.|localhost[:/]|\[::1\])' "$own" ||
+		die "$own names a loopback address, which is not the same inside a container: see STACK_NETWORK in docs/local-stack.md."
+	! grep -Eq '^[ -]*(exec|auth-provider):' "$own" ||
+		die "$own signs in through a plugin, which the image lacks: give it a token instead."
+	! grep -Eq '^[ -]*(certificate-authority|client-certificate|client-key|tokenFile):' "$own" ||
+		die "$own refers to other files: make a whole one with \`kubectl config view --minify --flatten\`."
+}
+
+# join connects services to the network of a cluster that runs in Docker.
+join() {
+	for id in $(compose ps --quiet "$@"); do
+		docker inspect --format '{{range $name, $_ := .NetworkSettings.Networks}}{{println $name}}{{end}}' "$id" |
+			grep -qxF "$network" || docker network connect "$network" "$id"
+	done
+}
+
 up() {
 	profile=${PROFILE:-$(saved COMPOSE_PROFILES)}
 	[ "${profile:-ha}" = ha ] || die "There is no profile \"$profile\": the only one is ha."
 	config=$(file STACK_CONFIG "$root/deploy/stack/secretbus.yaml")
 	own=$(file STACK_KUBECONFIG '')
+	network=$(chosen STACK_NETWORK '')
+	[ -z "$own" ] || check_kubeconfig
+	[ -z "$network" ] || docker network inspect "$network" >/dev/null || die "STACK_NETWORK: Docker has no network $network."
 	if [ -f "$settings" ]; then
 		before=$(saved STACK_KUBECONFIG)
 		[ "$profile ${own:+own} $project" = "$(saved COMPOSE_PROFILES) ${before:+own} $(saved COMPOSE_PROJECT_NAME)" ] ||
@@ -117,11 +142,18 @@ up() {
 
 	umask 077
 	mkdir -p "$out"
-	echo "$next" >"$settings"
+	printf '%s\n' "$next" >"$settings"
+	# Compose prefers a variable as it was typed to what was made of it.
+	set -a
+	# shellcheck disable=SC1090
+	. "$settings"
+	set +a
 	if [ -n "$own" ]; then
 		compose run --rm -T setup stackctl adopt <"$own"
 		compose up --detach nats ${profile:+nats-2 nats-3} init
-		compose up --detach --no-deps producer ${profile:+producer-2} restart cleanup subscriber
+		# Made anew, since the kubeconfig may be.
+		compose up --detach --no-deps --force-recreate producer ${profile:+producer-2} restart cleanup subscriber
+		[ -z "$network" ] || join producer ${profile:+producer-2} restart cleanup
 	else
 		compose up --detach
 		compose run --rm -T setup stackctl kubeconfig "https://127.0.0.1:$(saved STACK_KUBE_PORT)" </dev/null >"$out/kubeconfig"
