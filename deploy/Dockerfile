@@ -16,5 +16,6 @@ CMD ["--help"]
 FROM product AS stack
 COPY stack/ /
 COPY --chown=65532:65532 parties/ /parties/
+LABEL io.secretbus.stack=true
 ENTRYPOINT []
 CMD ["secretbus", "--help"]

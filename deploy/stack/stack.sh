@@ -121,6 +121,11 @@ join() {
 	done
 }
 
+# prune removes the stack's earlier images, which are large. It fails while another prune runs.
+prune() {
+	docker image prune --force --filter label=io.secretbus.stack >/dev/null || true
+}
+
 up() {
 	profile=${PROFILE:-$(saved COMPOSE_PROFILES)}
 	[ "${profile:-ha}" = ha ] || die "There is no profile \"$profile\": the only one is ha."
@@ -159,6 +164,7 @@ up() {
 		compose run --rm -T setup stackctl kubeconfig "https://127.0.0.1:$(saved STACK_KUBE_PORT)" </dev/null >"$out/kubeconfig"
 	fi
 	await
+	prune
 
 	{
 		setting KUBECONFIG "${own:-$out/kubeconfig}"
@@ -174,6 +180,7 @@ down() {
 	[ -f "$settings" ] || settings=/dev/null
 	compose --profile ha down --volumes --remove-orphans --timeout 1
 	[ -z "$(docker images --quiet "$project-stack")" ] || docker rmi "$project-stack" >/dev/null
+	prune
 	rm -rf "$out" "$home/.env"
 }
 

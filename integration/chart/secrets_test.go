@@ -1,11 +1,15 @@
 package chart_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/secretbus/secretbus/integration/testenv"
+	"github.com/secretbus/secretbus/internal/natstest"
+	"github.com/secretbus/secretbus/schema"
 )
 
 func TestKeyAndPasswordsOutliveUpgradesAndUninstalls(t *testing.T) {
@@ -28,6 +32,24 @@ func TestKeyAndPasswordsOutliveUpgradesAndUninstalls(t *testing.T) {
 
 	cluster.NamespaceNamed(t, r.namespace).DeleteSecret("secretbus-key")
 	wantRefusal(t, r.try("upgrade"), "holds no fingerprint key")
+}
+
+// A rolling update ends the old pods only once a new one is ready.
+func TestKeyRotatesBesideTheOldProducer(t *testing.T) {
+	t.Parallel()
+	r, apps, bus := newRelease(t), cluster.Namespace(t), natstest.New(t)
+	apps.CreateSecret("db", testenv.Data{"password": "one"})
+	values := fmt.Sprintf("namespaces: [%s]\nnats: {url: %q}\nproducer: {replicas: 1}", apps.Name, bus.URL())
+	r.install(values)
+	r.start("", "producer")
+
+	cluster.NamespaceNamed(t, r.namespace).CreateSecret("next", testenv.Data{"key": strings.Repeat("0123456789abcdef", 4)})
+	r.must(r.try("upgrade", values, "fingerprintKey: {existingSecret: next, previousSecret: secretbus-key}"))
+	r.start("", "producer")
+	events := testenv.AwaitEvents(t, bus.JS, schema.Filter{Name: "db"}, schema.TypeObserved, schema.TypeObserved)
+	if events[0].Data.KeyID == events[1].Data.KeyID {
+		t.Error("the key has not changed")
+	}
 }
 
 func TestRenderingWithNoClusterMakesUpNothing(t *testing.T) {
