@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/schema"
 )
@@ -130,14 +132,14 @@ func (p *pass) announce(ctx context.Context, r result) {
 	t := r.target
 	p.metrics.workloads.WithLabelValues(string(t.Result)).Inc()
 	if !p.delivery.Replay {
-		line, message := p.log.Warn(), string(t.Result)
+		level, message := zerolog.WarnLevel, string(t.Result)
 		if t.Result == schema.ResultRestarted {
-			line = p.log.Info()
+			level = zerolog.InfoLevel
 		}
 		if p.dryRun {
 			message = "dry run: would be reported as " + message
 		}
-		line.Stringer("workload", r.key).Str("event", p.event.ID).Str("reason", t.Reason).Msg(message)
+		p.log.WithLevel(level).Stringer("workload", r.key).Str("event", p.event.ID).Str("reason", t.Reason).Msg(message)
 	}
 	if p.dryRun || r.workload == nil {
 		return

@@ -31,7 +31,7 @@ func (a *action) turnOf(w *workload.Workload) *turn {
 	if !ok {
 		t, _ = a.turns.LoadOrStore(w.UID, &turn{due: map[string]time.Time{}, merged: map[string]bool{}})
 	}
-	return t.(*turn) //nolint:errcheck // the map holds nothing else
+	return t.(*turn)
 }
 
 // consider does for one workload whatever the event calls for.
@@ -80,10 +80,10 @@ func (p *pass) considerPresent(ctx context.Context, seen *workload.Workload) res
 		delete(t.due, p.source)
 	}
 	now := time.Now()
-	switch {
-	case v.news == nothing:
+	if v.news == nothing {
 		return r
-	case v.news == covered:
+	}
+	if v.news == covered {
 		return p.reportCovered(r, v, t)
 	}
 	if r.wait = p.sourceWait(now); r.wait != nil {
@@ -181,5 +181,5 @@ func (p *pass) other(ctx context.Context, subject string) (*inquiry, error) {
 		e, _, err := p.bus.Latest(ctx, subject)
 		return p.inquire(ctx, e, p.firstStart), err
 	}))
-	return open.(func() (*inquiry, error))() //nolint:errcheck // the map holds nothing else
+	return open.(func() (*inquiry, error))()
 }
