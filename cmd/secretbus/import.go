@@ -36,7 +36,7 @@ interrupted import is finished by running it again. Until then, producers and co
 		case *own && s.nats.URL != "":
 			return errors.New("--embedded and --nats or NATS_URL name two servers; drop one of them")
 		case *own:
-			if err := s.embedNATS(embedded.Options{Listen: "127.0.0.1:0"}); err != nil {
+			if err := s.embedNATS(embedded.Options{}); err != nil {
 				return err
 			}
 		}
