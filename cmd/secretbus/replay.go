@@ -101,6 +101,9 @@ func (r *replay) act(ctx context.Context, b *bus.Bus, f eventlog.Filter) error {
 	if err != nil {
 		return err
 	}
+	if rerun.Paused(ctx, b, r.s.cluster, r.to) {
+		view.Warn("Warning: consumer %s is paused, which does not stop --apply. `secretbus consumers ls` says why.", r.to)
+	}
 	objects, err := rerun.Run(ctx, action, events, list.Setback)
 	if objects == 0 && err != nil {
 		return err

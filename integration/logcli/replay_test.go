@@ -78,7 +78,10 @@ func TestReplayAfterTheConsumerChangesNothing(t *testing.T) {
 	awaitText(t, func() string { return sb.Output("history", ns.Name+"/db") }, "restarted")
 
 	rolled := ns.Deployment("api").ResourceVersion
-	wantText(t, sb.Output("replay", "--to", "restart", "--apply"), "")
+	sb.Output("consumers", "pause", "restart")
+	got := sb.Run("replay", "--to", "restart", "--apply")
+	wantText(t, got.Stdout, "")
+	wantIn(t, got.Stderr, "consumer restart is paused", "nothing to do")
 	wantText(t, ns.Deployment("api").ResourceVersion, rolled)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/secretbus/secretbus/consumer"
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/eventlog"
+	"github.com/secretbus/secretbus/internal/ledger"
 	"github.com/secretbus/secretbus/schema"
 )
 
@@ -30,6 +31,13 @@ type Setback struct {
 	// Result is "held" for work that must wait, or "failed".
 	Result string `json:"result"`
 	Reason string `json:"reason"`
+}
+
+// Paused reports whether the consumer that a replay stands in for is paused.
+func Paused(ctx context.Context, b *bus.Bus, cluster, name string) bool {
+	// It only adds a warning, which is not worth failing for.
+	consumers, _ := ledger.List(ctx, b)
+	return slices.ContainsFunc(consumers, func(c ledger.Summary) bool { return c.Cluster == cluster && c.Name == name && c.Pause != nil })
 }
 
 // Run hands the action each of the events that it subscribes to, once, and
