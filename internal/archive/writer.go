@@ -145,7 +145,7 @@ func (f flight) await(ctx context.Context) uint64 {
 	select {
 	case ack := <-f.ack.Ok():
 		return ack.Sequence
-	case <-f.ack.Err():
+	case <-f.ack.Err(): //nolint:errcheck // settle finds out what went wrong
 	case <-ctx.Done():
 	}
 	return 0
