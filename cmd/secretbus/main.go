@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
@@ -39,7 +40,7 @@ func execute() int {
 		return int(code)
 	}
 	switch {
-	case err == nil, errors.Is(err, syscall.EPIPE):
+	case err == nil, readerLeft(err):
 		return 0
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		return 128 + int(syscall.SIGINT)
@@ -50,4 +51,11 @@ func execute() int {
 	}
 	fmt.Fprintln(os.Stderr, "secretbus:", strings.Join(lines, "\n"))
 	return 1
+}
+
+// readerLeft reports whether our output's pipe was closed. A connection that
+// breaks gives EPIPE too, and is a failure.
+func readerLeft(err error) bool {
+	write, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(write, syscall.EPIPE)
 }

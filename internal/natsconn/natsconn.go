@@ -58,6 +58,7 @@ func Connect(o Options, log zerolog.Logger) (jetstream.JetStream, error) {
 		report.configure,
 		nats.Name(o.Name),
 		nats.RetryOnFailedConnect(o.Wait),
+		nats.Timeout(o.handshakeTimeout()),
 		nats.MaxReconnects(-1),
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(250*time.Millisecond),
@@ -82,6 +83,14 @@ func Connect(o Options, log zerolog.Logger) (jetstream.JetStream, error) {
 		nc.Close()
 	}
 	return js, err
+}
+
+// handshakeTimeout is short where there will be another attempt.
+func (o Options) handshakeTimeout() time.Duration {
+	if o.Wait {
+		return nats.DefaultTimeout
+	}
+	return 10 * time.Second
 }
 
 func jetStream(nc *nats.Conn, domain string) (jetstream.JetStream, error) {
