@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/ledger"
 )
@@ -68,6 +70,11 @@ func (s *session) advance(l *lane) bool {
 // fetch moves a lane one message on through the log.
 func (s *session) fetch(ctx context.Context, l *lane, after, upTo bus.Position) error {
 	m, err := s.bus.Events.Next(ctx, l.subject, after)
+	if errors.Is(err, bus.ErrNotFound) {
+		if err = s.leaderHas(ctx, upTo); err == nil {
+			m, err = s.bus.Events.Next(ctx, l.subject, after)
+		}
+	}
 	if err != nil && !errors.Is(err, bus.ErrNotFound) {
 		return err
 	}
@@ -81,6 +88,16 @@ func (s *session) fetch(ctx context.Context, l *lane, after, upTo bus.Position) 
 	defer s.mu.Unlock()
 	l.head, l.after = head, m.Position
 	return nil
+}
+
+// leaderHas must pass before a lane skips to p on the word of the log's leader.
+func (s *session) leaderHas(ctx context.Context, p bus.Position) error {
+	err := s.bus.Events.Reached(ctx, p)
+	if err != nil && s.taking.Err() != nil {
+		// The log may have been rewound, and never get there.
+		return backoff.Permanent(err)
+	}
+	return err
 }
 
 // turn takes the head through the handler once.
@@ -140,6 +157,11 @@ func (s *session) supersede(l *lane) bool {
 		upTo := l.upTo
 		s.mu.Unlock()
 		event, at, err := s.bus.Latest(ctx, l.subject)
+		if (err == nil || errors.Is(err, bus.ErrNotFound)) && upTo.After(at) {
+			if err = s.leaderHas(ctx, upTo); err == nil {
+				event, at, err = s.bus.Latest(ctx, l.subject)
+			}
+		}
 		if err != nil && !errors.Is(err, bus.ErrNotFound) {
 			return err
 		}

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/secretbus/secretbus/consumer"
+	"github.com/secretbus/secretbus/schema"
 )
+
+const leaderPoll = 250 * time.Millisecond
 
 // handle runs every rule that the event fires. The event only says where to
 // look: the decision rests on the log as it is now.
@@ -22,6 +25,9 @@ func (c *Cleaner) handle(ctx context.Context, d consumer.Delivery) error {
 	history, err := readHistory(ctx, c.bus, object)
 	if err != nil {
 		return consumer.Unavailable(err)
+	}
+	if trails(history, d.Event) {
+		return consumer.Later(time.Now().Add(leaderPoll), "the log's leader has yet to store the event")
 	}
 	if len(history) == 0 {
 		return consumer.Terminal(errors.New("the log no longer holds the object's events, so nothing shows that it is still gone"))
@@ -47,6 +53,16 @@ func (c *Cleaner) handle(ctx context.Context, d consumer.Delivery) error {
 		}
 	}
 	return verdict
+}
+
+// trails reports whether the history ends before an event that was delivered, as
+// it does when a replica has stored the event before the leader.
+func trails(history []record, delivered schema.Event) bool {
+	if len(history) == 0 {
+		return false
+	}
+	last := history[len(history)-1]
+	return last.Data.Version < delivered.Data.Version && last.Time.Before(delivered.Time)
 }
 
 // merge makes one verdict of the rules', such that no rule waits on another's

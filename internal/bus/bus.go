@@ -23,6 +23,8 @@ var (
 	// ErrConflict says that a guarded write lost to another, which may be the
 	// caller's own earlier attempt.
 	ErrConflict = errors.New("another write came first")
+	// ErrBehind says that the stream's leader has yet to store what a replica has.
+	ErrBehind = errors.New("the stream's leader is behind")
 	// ErrRewound says that the stream no longer holds what was read from it: it
 	// was deleted, purged or restored. Call [Bus.Prepare] and read it again.
 	ErrRewound = errors.New("the stream was wiped or restored")

@@ -9,7 +9,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/secretbus/secretbus/internal/retry"
 )
+
+const behindPoll = 50 * time.Millisecond
 
 // Stream is one JetStream stream.
 type Stream struct {
@@ -50,7 +54,8 @@ func (s *Stream) Info(ctx context.Context) (*jetstream.StreamInfo, error) {
 }
 
 // Last returns the newest message that matches subject, or [ErrNotFound]. Like
-// Next, it is answered by the stream's leader.
+// Next, it is answered by the stream's leader, which has every acknowledged
+// write but may lack what a reader has just been given; see [Stream.Reached].
 func (s *Stream) Last(ctx context.Context, subject string) (Message, error) {
 	return s.get(ctx, getRequest{LastFor: subject})
 }
@@ -64,8 +69,38 @@ func (s *Stream) Next(ctx context.Context, subject string, after Position) (Mess
 	return s.get(ctx, getRequest{NextFor: subject, Seq: after.Seq + 1})
 }
 
-// Holds reports whether the stream is still the one in which p was read.
+// Reached returns nil if the leader has stored all up to p, and else [ErrBehind].
+// A reader may be served by a replica that stores a message before the leader
+// does, so the leader's "there is none" covers p only after this has passed.
+func (s *Stream) Reached(ctx context.Context, p Position) error {
+	if p.Seq == 0 {
+		return nil
+	}
+	info, err := s.Info(ctx)
+	if err == nil && info.State.LastSeq < p.Seq {
+		return ErrBehind
+	}
+	return err
+}
+
+// Holds reports whether the stream is still the one in which p was read. It
+// gives a leader that is behind its replicas some seconds to catch up.
 func (s *Stream) Holds(ctx context.Context, p Position) (bool, error) {
+	for deadline := time.Now().Add(requestTimeout); ; {
+		holds, err := s.holds(ctx, p)
+		if !errors.Is(err, ErrBehind) {
+			return holds, err
+		}
+		if time.Now().After(deadline) {
+			return false, nil
+		}
+		if err := retry.Sleep(ctx, behindPoll); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (s *Stream) holds(ctx context.Context, p Position) (bool, error) {
 	if p.Seq == 0 {
 		return true, nil
 	}
@@ -78,7 +113,18 @@ func (s *Stream) Holds(ctx context.Context, p Position) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return info.State.FirstSeq <= p.Seq && p.Seq <= info.State.LastSeq && !info.Created.After(p.Stored), nil
+	remade := info.Created.After(p.Stored)
+	if !remade && info.Config.Replicas > 1 && info.State.LastSeq < p.Seq {
+		return false, ErrBehind
+	}
+	if remade || p.Seq < info.State.FirstSeq || p.Seq > info.State.LastSeq {
+		return false, nil
+	}
+	// The sequence may have been stored since the first look, and not for the first time.
+	if m, err = s.get(ctx, getRequest{Seq: p.Seq}); errors.Is(err, ErrNotFound) {
+		return true, nil
+	}
+	return err == nil && m.Stored.Equal(p.Stored), err
 }
 
 type getRequest struct {
