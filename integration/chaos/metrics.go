@@ -1,0 +1,69 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/secretbus/secretbus/integration/chaos/check"
+	"github.com/secretbus/secretbus/internal/testwait"
+)
+
+const (
+	scrapeTimeout = 2 * time.Second
+	sampleEvery   = time.Second
+)
+
+// gauge reads the first series of a metric.
+func (a *actor) gauge(ctx context.Context, name string) (float64, error) {
+	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
+	defer cancel()
+	page, err := a.current().Get(ctx, "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.Lines(page) {
+		if strings.HasPrefix(line, name+" ") || strings.HasPrefix(line, name+"{") {
+			fields := strings.Fields(line)
+			return strconv.ParseFloat(fields[len(fields)-1], 64)
+		}
+	}
+	return 0, fmt.Errorf("%s has no metric %s", a.name, name)
+}
+
+// active reports whether the process says that it holds a consumer's lease.
+func (a *actor) active(ctx context.Context) bool {
+	value, err := a.gauge(ctx, "secretbus_consumer_active")
+	return err == nil && value == 1
+}
+
+func (a *actor) awaitActive(ctx context.Context) error {
+	return testwait.Until(ctx, a.name+" to take the lease", func() error {
+		if !a.active(ctx) {
+			return fmt.Errorf("%s is not active", a.name)
+		}
+		return nil
+	})
+}
+
+func (a *actor) goroutines(ctx context.Context) (count int, err error) {
+	err = testwait.Until(ctx, "the metrics of "+a.name, func() error {
+		value, err := a.gauge(ctx, "go_goroutines")
+		count = int(value)
+		return err
+	})
+	return count, err
+}
+
+// sampleHeap records the live heap until ctx ends. The collector's goal is twice
+// that, and unlike the heap in use it does not swing between collections.
+func (a *actor) sampleHeap(ctx context.Context, s *check.Survivor) {
+	for sleep(ctx, sampleEvery) == nil {
+		// A frozen process gives no sample.
+		if goal, err := a.gauge(ctx, "go_memstats_next_gc_bytes"); err == nil {
+			s.Heap = append(s.Heap, goal/2)
+		}
+	}
+}
