@@ -55,7 +55,7 @@ func TestValidateNamesTheField(t *testing.T) {
 		"only exclusions":           {target(Target{Kind: "Secret", Namespace: "${name}", Selector: "!a,b!=c"}), first + ".selector", "all the others"},
 		"no namespace":              {target(Target{Kind: "secrets", Name: "${name}"}), first + ".namespace", "missing"},
 		"a namespace too many":      {target(Target{Kind: "ns", Namespace: "a", Name: "${name}"}), first + ".namespace", "no namespace"},
-		"a misspelt variable":       {target(Target{Kind: "Secret", Namespace: "a", Name: "${nmae}"}), first + ".name", `"${nmae}"`},
+		"an unknown variable":       {target(Target{Kind: "Secret", Namespace: "a", Name: "${title}"}), first + ".name", `"${title}"`},
 		"a variable without braces": {target(Target{Kind: "Secret", Namespace: "a", Name: "$name-x"}), first + ".name", `"$name"`},
 		"an open brace":             {target(Target{Kind: "Secret", Namespace: "a", Name: "${name"}), first + ".name", "not a variable"},
 		"a path for a name":         {target(Target{APIVersion: "x.test/v1", Kind: "X", Name: "../${name}"}), first + ".name", "cannot be"},
