@@ -48,6 +48,9 @@ func (c *Cluster) configureEtcd() error {
 	return nil
 }
 
+// EtcdURL is where etcd serves its clients.
+func (c *Cluster) EtcdURL() *url.URL { return c.etcd.URL }
+
 // CompactEtcd discards all history before the current revision. The API server
 // may still resume an older watch from its cache: restart it too, or run it
 // with --watch-cache=false, to make such a watch fail with 410 Gone.
