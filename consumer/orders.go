@@ -84,36 +84,54 @@ func (s *session) obey(l *lane, o ledger.Order) step {
 
 // retryLetter turns a dead letter into held work that is due, once its object has no other.
 func (s *session) retryLetter(o ledger.Order) {
-	letter, found := ledger.Letter{Event: o.Event}, o.Event != nil
-	if !found && !s.insist(func(ctx context.Context) (err error) {
-		letter, found, err = s.ledger.Letter(ctx, o.ID)
-		return err
-	}) {
-		return
-	}
-	if !found || letter.Event == nil {
-		s.finishOrder(o)
-		return
-	}
-	l, superseded := s.claim(o.Subject)
-	for ; l == nil && !superseded; l, superseded = s.claim(o.Subject) {
+	for acquire(s.taking, s.slots) {
+		l, superseded := s.claim(o.Subject)
+		if l != nil || superseded {
+			s.revive(l, o)
+			<-s.slots
+			return
+		}
+		<-s.slots
 		if retry.Sleep(s.taking, laneFreePoll) != nil {
 			return
 		}
 	}
-	now := time.Now()
-	if l != nil && !s.hold(l, ledger.Held{Event: *letter.Event, Position: l.after, Released: letter.Released, Reason: "retried by an operator", Since: now, Until: now}) {
+}
+
+// revive moves a dead letter into a claimed lane. With no lane, it only removes the letter.
+func (s *session) revive(l *lane, o ledger.Order) {
+	// Read only now: while the order waited, the letter may have been dropped or retried.
+	letter := ledger.Letter{Event: o.Event}
+	if o.Event == nil && !s.insist(func(ctx context.Context) (err error) {
+		letter, err = s.ledger.Letter(ctx, o.ID)
+		return err
+	}) {
 		return
 	}
-	if s.insist(func(ctx context.Context) error { return s.ledger.DropLetter(ctx, letter) }) && s.finishOrder(o) && l != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.sleep(l)
+	if letter.Event != nil {
+		now := time.Now()
+		if l != nil && !s.hold(l, ledger.Held{Event: *letter.Event, Position: l.after, Released: letter.Released, Reason: "retried by an operator", Since: now, Until: now}) {
+			return
+		}
+		if !s.insist(func(ctx context.Context) error { return s.ledger.DropLetter(ctx, letter) }) {
+			return
+		}
 	}
+	if !s.finishOrder(o) || l == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.stored != nil {
+		// Its entry stands for it, so that many retries at once do not swell the state.
+		delete(s.running, l.subject)
+	}
+	l.awake = false
+	s.wake(l)
 }
 
 // claim makes a lane for a subject that has none. The lane counts as awake
-// until the caller puts it to sleep. Where the subject has one that waits with
+// until the caller says otherwise. Where the subject has one that waits with
 // a newer event, which is all that LatestOnly wants, it reports that instead.
 func (s *session) claim(subject string) (_ *lane, superseded bool) {
 	s.mu.Lock()
@@ -122,6 +140,7 @@ func (s *session) claim(subject string) (_ *lane, superseded bool) {
 		return nil, s.config.LatestOnly && !l.awake
 	}
 	l := s.newLane(subject, readUpTo(s.state, subject))
-	l.awake = true
+	// The cursor may pass the object's next events before the lane has an entry in the ledger.
+	l.awake, s.running[subject] = true, l
 	return l, false
 }

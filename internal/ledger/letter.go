@@ -32,14 +32,13 @@ func (d Letter) ID() string {
 	return d.id(d.Subject + " " + d.Position.Stored.UTC().Format(time.RFC3339Nano))
 }
 
-// Letter reads a dead letter, and says whether there is one.
-func (l *Ledger) Letter(ctx context.Context, id string) (Letter, bool, error) {
+// Letter reads a dead letter, or returns the zero one if there is none.
+func (l *Ledger) Letter(ctx context.Context, id string) (Letter, error) {
 	e, err := l.bus.Consumers.Get(ctx, l.key(sectionDead, id))
 	if err != nil || e.Value == nil {
-		return Letter{}, false, err
+		return Letter{}, err
 	}
-	letter, err := bus.Decode[Letter](e)
-	return letter, err == nil, err
+	return bus.Decode[Letter](e)
 }
 
 // PutLetter stores a dead letter.
