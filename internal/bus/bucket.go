@@ -128,7 +128,7 @@ func (k *Bucket) write(ctx context.Context, key string, msg *nats.Msg, opts []je
 	case IsConflict(err):
 		return 0, ErrConflict
 	case err != nil:
-		return 0, fmt.Errorf("write %s%s: %w", k.prefix, key, err)
+		return 0, fmt.Errorf("write %s%s: %w", k.prefix, key, plain(err))
 	}
 	return ack.Sequence, nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
@@ -29,6 +30,17 @@ var (
 	// was deleted, purged or restored. Call [Bus.Prepare] and read it again.
 	ErrRewound = errors.New("the stream was wiped or restored")
 )
+
+var errNotConnected = errors.New("not connected")
+
+// plain rewords a request's error. A connection that buffers nothing while its
+// server is away reports a full buffer, which sends people the wrong way.
+func plain(err error) error {
+	if errors.Is(err, nats.ErrReconnectBufExceeded) {
+		return errNotConnected
+	}
+	return err
+}
 
 // Bus gives access to the streams and buckets. It holds no state of its own,
 // and is safe for concurrent use.

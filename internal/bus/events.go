@@ -72,5 +72,5 @@ func (b *Bus) storeOutcome(ctx context.Context, o schema.Outcome) error {
 	msg := NewMessage(o.Data.OutcomeSubject(), payload)
 	msg.Header.Set(nats.MsgIdHdr, o.ID)
 	_, err = b.js.PublishMsg(ctx, msg)
-	return err
+	return plain(err)
 }

@@ -76,7 +76,7 @@ func (s *Stream) Read(ctx context.Context, q Query, fn func(Message) error) erro
 			failures = 0
 		}
 		if r.failed || final(err) || failures == readAttempts {
-			return err
+			return plain(err)
 		}
 		if err := retry.Sleep(ctx, time.Duration(failures)*500*time.Millisecond); err != nil {
 			return err

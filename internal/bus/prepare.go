@@ -114,7 +114,7 @@ func (b *Bus) create(ctx context.Context, c jetstream.StreamConfig) error {
 		// The server does not answer a request that permissions forbid.
 		return fmt.Errorf("create stream %s: no answer; if this user may not create streams, run `secretbus init` as one who may", c.Name)
 	case err != nil:
-		return fmt.Errorf("create stream %s: %w", c.Name, err)
+		return fmt.Errorf("create stream %s: %w", c.Name, plain(err))
 	}
 	b.log.Info().Str("stream", c.Name).Int("replicas", c.Replicas).Msg("created stream")
 	return nil
@@ -130,7 +130,7 @@ func (b *Bus) info(ctx context.Context, name string) (*jetstream.StreamInfo, err
 		err = fmt.Errorf("JetStream does not answer; is it enabled on this server? (%w)", err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", name, err)
+		return nil, fmt.Errorf("stream %s: %w", name, plain(err))
 	}
 	return stream.CachedInfo(), nil
 }
@@ -143,9 +143,9 @@ func (b *Bus) checkServer() error {
 	version, payload := nc.ConnectedServerVersion(), nc.MaxPayload()
 	if version == "" {
 		if err := nc.LastError(); err != nil {
-			return fmt.Errorf("not connected: %w", err)
+			return fmt.Errorf("%w: %w", errNotConnected, err)
 		}
-		return errors.New("not connected")
+		return errNotConnected
 	}
 	if err := checkVersion(version); err != nil {
 		return err

@@ -28,7 +28,7 @@ func (s *Stream) Purge(ctx context.Context, subject string, below uint64) (uint6
 	defer cancel()
 	reply, err := s.bus.js.Conn().RequestWithContext(ctx, s.bus.api("STREAM.PURGE."+s.name), body)
 	if err != nil {
-		return 0, fmt.Errorf("purge %s: %w", s.name, err)
+		return 0, fmt.Errorf("purge %s: %w", s.name, plain(err))
 	}
 	var resp struct {
 		Error  *jetstream.APIError `json:"error"`

@@ -146,7 +146,7 @@ func (r *reader) createConsumer(ctx context.Context) (jetstream.Consumer, error)
 	defer cancel()
 	consumer, err := r.stream.bus.js.CreateConsumer(ctx, r.stream.name, c)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", r.stream.name, err)
+		return nil, fmt.Errorf("read %s: %w", r.stream.name, plain(err))
 	}
 	return consumer, nil
 }

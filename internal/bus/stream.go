@@ -156,7 +156,7 @@ func (s *Stream) get(ctx context.Context, req getRequest) (Message, error) {
 	defer cancel()
 	reply, err := s.bus.js.Conn().RequestWithContext(ctx, s.bus.api("STREAM.MSG.GET."+s.name), body)
 	if err != nil {
-		return Message{}, fmt.Errorf("read %s: %w", s.name, err)
+		return Message{}, fmt.Errorf("read %s: %w", s.name, plain(err))
 	}
 	var resp getResponse
 	if err := json.Unmarshal(reply.Data, &resp); err != nil {
