@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -38,8 +39,12 @@ func configCommand(s *session) *cobra.Command {
 		if *format == output.FormatJSON {
 			return output.JSON(cmd.OutOrStdout(), counts)
 		}
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The configuration is valid. Watches: %d, on demand: %d, restart rules: %d, cleanup rules: %d.\n",
-			counts.Watches, counts.OnDemand, counts.RestartRules, counts.CleanupRules)
+		watches := strconv.Itoa(counts.Watches)
+		if counts.Watches+counts.OnDemand == 0 {
+			watches = "every Secret (the default)"
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The configuration is valid. Watches: %s, on demand: %d, restart rules: %d, cleanup rules: %d.\n",
+			watches, counts.OnDemand, counts.RestartRules, counts.CleanupRules)
 		return err
 	}
 	return parentCommand("config", "Work with the configuration file", check)

@@ -88,8 +88,7 @@ func document(text []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s; mend the YAML there (indent with spaces, quote values that hold : or ${, and save as UTF-8)",
-				strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxFault(text, err)
 		case len(doc.Content) == 0 || isNull(doc.Content[0]):
 		case root != nil:
 			return nil, fmt.Errorf("line %d: a second YAML document; merge the two, and remove the ---", doc.Content[0].Line)
@@ -97,6 +96,21 @@ func document(text []byte) (*yaml.Node, error) {
 			root = doc.Content[0]
 		}
 	}
+}
+
+// syntaxFault names what pasting from a page leaves behind, which the YAML
+// reader blames on another line or on none.
+func syntaxFault(text []byte, err error) error {
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\ufeff"), "\n") {
+		switch code, _, _ := strings.Cut(line, "#"); {
+		case strings.HasPrefix(code, "```"):
+			return fmt.Errorf("line %d: a Markdown fence; remove the lines that start with ```", i+1)
+		case strings.Contains(code, "\u00a0"):
+			return fmt.Errorf("%s; line %d has a no-break space (U+00A0), so try a plain one there", problem, i+1)
+		}
+	}
+	return fmt.Errorf("%s; mend the YAML there (indent with spaces, quote values that hold : or ${, and save as UTF-8)", problem)
 }
 
 func (f File) validate() error {

@@ -100,6 +100,8 @@ func TestAFaultNamesTheFileTheFieldAndTheRemedy(t *testing.T) {
 		"cluster: ' prod'":                                             `bus.yaml:1: cluster: " prod" has control characters or surrounding spaces`,
 		"cluster: a\n---\ncluster: b":                                  `bus.yaml: line 3: a second YAML document`,
 		"restart:\n\tcooldown: 1s":                                     `bus.yaml: line 2: `,
+		"```yaml\ncluster: a\n```":                                     `bus.yaml: line 1: a Markdown fence`,
+		"cluster:\u00a0a\nrestart: {}":                                 `bus.yaml: line 2: mapping values are not allowed in this context; line 1 has a no-break space`,
 		"- a":                                                          `bus.yaml: must be a map`,
 		"restart: &a {<<: *a}":                                         `bus.yaml:1: restart: << merges a map into itself`,
 	} {
