@@ -9,8 +9,8 @@ func consumeCommand(s *session) *cobra.Command {
 	)
 }
 
-func actionCommand(s *session, name, short string, action ...part) *cobra.Command {
+func actionCommand(s *session, name, short string, action part) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short}
 	s.dryRunFlag(cmd.Flags())
-	return serveCommand(s, cmd, nil, action...)
+	return serveCommand(s, cmd, nil, action)
 }

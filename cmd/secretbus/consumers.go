@@ -26,7 +26,7 @@ func (s *session) scope(consumer string) operate.Scope {
 func consumersCommand(s *session) *cobra.Command {
 	var reason string
 	pause := consumerAction(s, "pause", "paused", "Stop a consumer's actions until it is resumed; nothing is lost",
-		func(l *ledger.Ledger, ctx context.Context) error { return l.Pause(ctx, reason) }) //nolint:revive // shaped like the method expressions below
+		func(l *ledger.Ledger, ctx context.Context) error { return l.Pause(ctx, reason) })
 	pause.Flags().StringVar(&reason, "reason", "", "`text` for whoever finds it paused")
 	return parentCommand("consumers", "List, pause, resume and remove consumers",
 		listCommand(s, "List the consumers", "No consumer has run.", operate.Consumers, operate.PrintConsumers),

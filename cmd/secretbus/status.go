@@ -7,8 +7,8 @@ import (
 	"github.com/secretbus/secretbus/internal/output"
 )
 
-// needsAttention sets a system that needs a person apart from a command that failed.
-const needsAttention = exitCode(2)
+// errNeedsAttention sets a system that needs a person apart from a command that failed.
+const errNeedsAttention = exitCode(2)
 
 func statusCommand(s *session) *cobra.Command {
 	cmd := &cobra.Command{
@@ -35,7 +35,7 @@ The exit status is 0 when all is well, 2 when something needs a person, and 1 wh
 			err = operate.PrintStatus(cmd.OutOrStdout(), status)
 		}
 		if len(status.Problems) > 0 {
-			return needsAttention
+			return errNeedsAttention
 		}
 		return err
 	}
