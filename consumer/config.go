@@ -82,8 +82,6 @@ func (c Config) withDefaults() Config {
 	c.Concurrency = cmp.Or(c.Concurrency, 16)
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 20*time.Second)
 	c.Retry.Attempts = cmp.Or(c.Retry.Attempts, 10)
-	c.Retry.Initial = cmp.Or(c.Retry.Initial, 500*time.Millisecond)
-	c.Retry.Max = cmp.Or(c.Retry.Max, max(30*time.Second, c.Retry.Initial))
 	if c.Subjects = bus.Distinct(c.Subjects); len(c.Subjects) == 0 {
 		c.Subjects = []string{schema.EventSubjects}
 	}

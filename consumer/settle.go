@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/rs/zerolog"
 
 	"github.com/secretbus/secretbus/internal/ledger"
+	"github.com/secretbus/secretbus/internal/retry"
 )
 
 const (
@@ -20,8 +20,6 @@ const (
 	pollWithoutWrite = 30 * time.Second
 	// leastWait keeps a handler that names a time in the past from spinning.
 	leastWait = 10 * time.Millisecond
-	// maxDoublings is past any cap.
-	maxDoublings = 64
 )
 
 // call runs the handler, and turns a panic into a failure.
@@ -56,7 +54,7 @@ func judge(h ledger.Held, err error, r Retry, now time.Time) (_ ledger.Held, dea
 		return h, false
 	}
 	if _, ok := errors.AsType[unavailableError](err); ok {
-		h.Outages = min(h.Outages+1, maxDoublings)
+		h.Outages = min(h.Outages+1, retry.MaxDoublings)
 		h.Until = now.Add(r.pause(h.Outages))
 		return h, false
 	}
@@ -65,22 +63,8 @@ func judge(h ledger.Held, err error, r Retry, now time.Time) (_ ledger.Held, dea
 	return h, h.Failures >= r.Attempts
 }
 
-// pause is the wait after the nth failure. It is worked out afresh from n, so
-// it survives a restart.
-func (r Retry) pause(n int) time.Duration {
-	policy := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(r.Initial),
-		backoff.WithMaxInterval(r.Max),
-		backoff.WithMultiplier(2),
-		backoff.WithRandomizationFactor(0.2),
-		backoff.WithMaxElapsedTime(0),
-	)
-	var d time.Duration
-	for range min(n, maxDoublings) {
-		d = policy.NextBackOff()
-	}
-	return min(d, r.Max)
-}
+// pause is the wait after the nth failure.
+func (r Retry) pause(n int) time.Duration { return retry.Pause(r.Initial, r.Max, n) }
 
 func clip(reason string) string {
 	if len(reason) <= maxReason {

@@ -1,7 +1,6 @@
 package restart
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"github.com/secretbus/secretbus/consumer"
+	"github.com/secretbus/secretbus/internal/retry"
 	"github.com/secretbus/secretbus/internal/workload"
 	"github.com/secretbus/secretbus/schema"
 )
@@ -77,18 +77,10 @@ func (p *pass) answer(results []result, behind error, now time.Time) error {
 		return consumer.Later(wait.Until, enumerate(waits))
 	}
 	if v.refusals = refusals; !now.Before(v.retryAt) {
-		v.retryAt, v.retries = now.Add(retryPause(p.config.Retry, v.retries)), v.retries+1
+		v.retries++
+		v.retryAt = now.Add(retry.Pause(p.config.Retry.Initial, p.config.Retry.Max, v.retries))
 	}
 	return consumer.Later(slices.MinFunc([]time.Time{wait.Until, v.retryAt}, time.Time.Compare), enumerate(waits)+"; "+enumerate(faults))
-}
-
-func retryPause(r consumer.Retry, retries int) time.Duration {
-	pause := cmp.Or(r.Initial, 500*time.Millisecond)
-	longest := cmp.Or(r.Max, max(pause, 30*time.Second))
-	for ; retries > 0 && pause < longest; retries-- {
-		pause *= 2
-	}
-	return min(pause, longest)
 }
 
 // enumerate joins reasons in a stable order, since a reason that changes costs a write.
