@@ -20,7 +20,9 @@ const (
 	// optionalWindow is how soon after a workload a source may appear, and yet
 	// be there before any pod starts.
 	optionalWindow = 500 * time.Millisecond
-	// requiredWindow is the same for a source that pods wait for, which an
+	// promptWatch is how long a watch that keeps up may take to report a write.
+	promptWatch = 250 * time.Millisecond
+	// requiredWindow is optionalWindow for a source that pods wait for, which an
 	// operator such as cert-manager may take minutes to make.
 	requiredWindow = 10 * time.Minute
 )
@@ -61,6 +63,9 @@ func (b baseline) weigh(f finding, use workload.Use) finding {
 	if b.old(f) || (b.needsOrigin(f) && b.origin.precedes(b.birth, use)) {
 		return finding{}
 	}
+	if f.revived && !b.origin.deleted.precedes(b.birth) {
+		return finding{}
+	}
 	return f
 }
 
@@ -93,7 +98,12 @@ func (o origin) precedes(birth workload.Birth, use workload.Use) bool {
 		return o.created.Sub(birth.Time) <= requiredWindow
 	}
 	// Both timestamps are the API server's, however late the producer looked.
-	return o.created.Equal(birth.Time) || (!birth.Seen.IsZero() && o.at.Sub(birth.Latest()) < optionalWindow)
+	if o.created.Equal(birth.Time) {
+		return true
+	}
+	// Only a watch that was prompt tells where in its second the workload was created.
+	lag := birth.Seen.Sub(birth.Time)
+	return lag >= 0 && lag < time.Second+promptWatch && o.at.Sub(birth.Seen) < optionalWindow
 }
 
 // precedes reports whether the write came before the workload was created. In

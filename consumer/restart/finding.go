@@ -32,6 +32,9 @@ type finding struct {
 	at time.Time
 	// key is the required key that is missing, unless the whole source is.
 	key string
+	// revived says that the source is back with the content that it had, which is
+	// news only to a workload that was created while it was gone.
+	revived bool
 }
 
 func (f finding) rolls() bool { return f.news >= changed }
@@ -39,6 +42,16 @@ func (f finding) rolls() bool { return f.news >= changed }
 // actionable reports whether a state says what the object holds, or that it is gone.
 func actionable(state schema.State) bool {
 	return state == schema.StatePresent || state == schema.StateTerminating || state == schema.StateGone
+}
+
+// findings lists what an event may mean to a workload. The baseline tells which stand.
+func findings(e schema.Event, use workload.Use, stamp workload.Stamp) []finding {
+	all := []finding{assess(e, use, stamp)}
+	if e.Type == schema.TypeCreated && actionable(e.Data.State) && stamp.At.IsZero() &&
+		!use.Required && mayHold(e.Data, use) && !made(e, lastChange(e.Data, use)) {
+		all = append(all, finding{news: changed, at: e.Time, revived: true})
+	}
+	return all
 }
 
 // assess compares an object's latest event with how a workload uses the object,
@@ -78,8 +91,19 @@ func assessGone(e schema.Event, use workload.Use, stamp workload.Stamp) finding 
 		return finding{}
 	case use.Required:
 		return finding{news: missing, at: e.Time}
+	case !e.Data.Inferred && !mayHold(e.Data, use) && !lastChange(e.Data, use).After(stamp.At):
+		// The pods have none of its keys to lose.
+		return finding{}
 	}
 	return finding{news: changed, at: e.Time}
+}
+
+// mayHold reports whether the object has, or had at its end, any of the used keys.
+func mayHold(d schema.Data, use workload.Use) bool {
+	return use.Whole || d.KeysOmitted || slices.ContainsFunc(use.Keys, func(name string) bool {
+		_, held := d.Keys[name]
+		return held
+	})
 }
 
 // lastChange is when any of the used keys was last added, altered or removed.

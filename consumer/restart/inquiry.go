@@ -49,23 +49,24 @@ func (q *inquiry) decide(ctx context.Context, w *workload.Workload, r workload.R
 	var most verdict
 	stamp, stamped := r.Stamps[q.source]
 	for _, c := range q.selection.claims(w, q.event.Data) {
-		f := assess(q.event, c.use, stamp)
-		b := baseline{firstStart: q.firstStart, stamped: stamped, birth: w.Birth}
-		if f.news <= most.news || b.old(f) {
-			continue
-		}
-		var err error
-		if !q.fresh || f.news == covered || !made(q.event, f.at) {
-			b.settled, err = q.settled(w.Key)
-		}
-		if err == nil && b.needsOrigin(f) {
-			b.origin, err = q.origin(ctx, f.at, w.Birth)
-		}
-		if err != nil {
-			return verdict{}, err
-		}
-		if f = b.weigh(f, c.use); f.news != nothing {
-			most = verdict{f, c}
+		for _, f := range findings(q.event, c.use, stamp) {
+			b := baseline{firstStart: q.firstStart, stamped: stamped, birth: w.Birth}
+			if f.news <= most.news || b.old(f) {
+				continue
+			}
+			var err error
+			if !q.fresh || f.news == covered || !made(q.event, f.at) {
+				b.settled, err = q.settled(w.Key)
+			}
+			if err == nil && b.needsOrigin(f) {
+				b.origin, err = q.origin(ctx, f.at, w.Birth)
+			}
+			if err != nil {
+				return verdict{}, err
+			}
+			if f = b.weigh(f, c.use); f.news != nothing {
+				most = verdict{f, c}
+			}
 		}
 	}
 	return most, nil

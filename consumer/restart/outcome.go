@@ -37,7 +37,7 @@ func (p *pass) why(f finding) string {
 	switch {
 	case p.event.Data.State == schema.StateGone:
 		return p.source + " was deleted"
-	case f.news == returned:
+	case f.news == returned, f.revived:
 		return p.source + " is back"
 	}
 	return p.source + " changed"

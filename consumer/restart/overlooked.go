@@ -31,12 +31,13 @@ func (s *selection) overlooked(e schema.Event, firstStart time.Time, before, aft
 	stamp, stamped := after.Record.Stamps[s.stampName(e.Data.Object)]
 	due := func(w *workload.Workload) bool {
 		return slices.ContainsFunc(s.claims(w, e.Data), func(c claim) bool {
-			f := assess(e, c.use, stamp)
-			b := baseline{settled: settled, firstStart: firstStart, stamped: stamped, birth: w.Birth, origin: origin{moment: moment{at: f.at}}}
-			if made(e, f.at) {
-				b.origin = originOf(e, schema.Event{}, f.at)
-			}
-			return b.weigh(f, c.use).news > covered
+			return slices.ContainsFunc(findings(e, c.use, stamp), func(f finding) bool {
+				b := baseline{settled: settled, firstStart: firstStart, stamped: stamped, birth: w.Birth, origin: origin{moment: moment{at: f.at}}}
+				if made(e, f.at) {
+					b.origin = originOf(e, schema.Event{}, f.at)
+				}
+				return b.weigh(f, c.use).news > covered
+			})
 		})
 	}
 	if before == nil {
