@@ -35,6 +35,8 @@ type Consumer struct {
 	// known is the newest state that this instance has seen. It outlives a bus
 	// that loses the stored one.
 	known *ledger.State
+	// knownHeld is the held work that goes with known, if that is this instance's own.
+	knownHeld map[string]ledger.Held
 }
 
 // New checks the configuration and returns a consumer. It sends nothing.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/secretbus/secretbus/internal/bus"
@@ -13,7 +14,7 @@ import (
 
 // resume makes lanes of the work that the last session left.
 func (s *session) resume() error {
-	held, err := s.ledger.Held(s.taking)
+	held, err := s.loadHeld()
 	if err != nil {
 		return err
 	}
@@ -37,6 +38,41 @@ func (s *session) resume() error {
 	}
 	s.state.Pending = nil
 	return nil
+}
+
+// loadHeld reads the held work, and stores again what a wipe or a restore of
+// the bus has taken from this instance's last session.
+func (s *session) loadHeld() ([]ledger.Held, error) {
+	held, err := s.ledger.Held(s.taking)
+	if err != nil {
+		return nil, err
+	}
+	lost := maps.Clone(s.knownHeld)
+	for _, h := range held {
+		delete(lost, h.Event.Data.EventSubject())
+	}
+	for _, h := range lost {
+		if err := s.ledger.PutHeld(s.taking, h); err != nil {
+			return nil, err
+		}
+		held = append(held, h)
+	}
+	s.knownHeld = nil
+	return held, nil
+}
+
+// keepHeld remembers the held work of a session that is over.
+func (s *session) keepHeld() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.knownHeld == nil {
+		s.knownHeld = map[string]ledger.Held{}
+	}
+	for subject, l := range s.lanes {
+		if l.stored != nil && l.head != nil {
+			s.knownHeld[subject] = *l.stored
+		}
+	}
 }
 
 // read feeds the lanes from the log.

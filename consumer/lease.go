@@ -122,7 +122,7 @@ func (c *candidate) try(ctx context.Context) (*lease, ledger.State, error) {
 	}
 	// What this instance remembers of its own last session is newer than what it stored.
 	if entry.Value != nil && (stored.Holder != c.instance || c.known == nil) {
-		c.known = &stored
+		c.known, c.knownHeld = &stored, nil
 	}
 	if stored.Holder != "" && stored.Holder != c.instance {
 		if lapsed, err := c.lapsed(ctx, entry, stored.Holder); err != nil || !lapsed {

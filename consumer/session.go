@@ -84,6 +84,7 @@ func (s *session) run(ctx context.Context) error {
 
 	state := s.snapshot()
 	s.known = &state
+	s.keepHeld()
 	if ctx.Err() != nil {
 		s.release(context.WithoutCancel(ctx))
 	}

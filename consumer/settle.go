@@ -20,6 +20,8 @@ const (
 	pollWithoutWrite = 30 * time.Second
 	// leastWait keeps a handler that names a time in the past from spinning.
 	leastWait = 10 * time.Millisecond
+	// longestWait keeps a time that means "never" within what can be stored.
+	longestWait = 100 * 365 * 24 * time.Hour
 )
 
 // call runs the handler, and turns a panic into a failure.
@@ -50,6 +52,8 @@ func judge(h ledger.Held, err error, r Retry, now time.Time) (_ ledger.Held, dea
 			h.Until, h.Released = time.Time{}, false
 		} else if soonest := now.Add(leastWait); h.Until.Before(soonest) {
 			h.Until = soonest
+		} else if latest := now.Add(longestWait); h.Until.After(latest) {
+			h.Until = latest
 		}
 		return h, false
 	}

@@ -110,6 +110,15 @@ func TestLaterIsNotHandedOverEarly(t *testing.T) {
 	}
 }
 
+func TestAWaitForEverCanBeStored(t *testing.T) {
+	r := newRig(t)
+	r.start(consumer.Config{}, on("a/1", consumer.Later(time.Unix(1<<40, 0), "never")))
+	r.publish("a")
+	if h := r.settle(1).Held[0]; h.Reason != "never" {
+		t.Errorf("held is %+v", h)
+	}
+}
+
 func TestANewerEventSupersedesAHeldOne(t *testing.T) {
 	r := newRig(t)
 	config := consumer.Config{LatestOnly: true}

@@ -99,6 +99,17 @@ func TestHeldWorkOutlivesTheLog(t *testing.T) {
 	r.expect("a/1", "a/1", "a/2", "b/1", "b/1")
 }
 
+func TestHeldWorkOutlivesAWipeOfTheBus(t *testing.T) {
+	r := newRig(t)
+	r.start(consumer.Config{}, holdFirst)
+	r.publish("a")
+	r.settle(1)
+	testwait.Must(t, r.server.Wipe())
+	testwait.Must(t, r.ledger.Release(t.Context(), r.settle(1).Held[0]))
+	r.settle(0)
+	r.expect("a/1", "a/1")
+}
+
 func TestEachNodeOfAClusterMayDie(t *testing.T) {
 	t.Parallel()
 	cluster := natstest.NewCluster(t)
