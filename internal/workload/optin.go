@@ -13,6 +13,9 @@ import (
 
 const restartAnnotation = "secretbus.io/restart"
 
+// switchWords are valid names, but likelier to be meant as a switch.
+var switchWords = []string{"yes", "no", "on", "off", "1", "0", "enabled", "disabled", "always", "all"}
+
 // optIn is what a workload's annotations ask for.
 type optIn struct {
 	refs     references
@@ -57,6 +60,9 @@ func (o *optIn) readList(text string, problem complain) {
 		case !validName(name):
 			problem("%s: %.80q is not a name; %s", restartAnnotation, item, remedy)
 		default:
+			if slices.Contains(switchWords, item) {
+				problem("%s: %q is taken as the name of a Secret; write auto, or secret/%[2]s if that is meant", restartAnnotation, item)
+			}
 			o.named = appendNew(o.named, Source{ConfigMap: configMap, Name: name})
 		}
 	}

@@ -96,6 +96,8 @@ func TestWhatAnnotationsFollow(t *testing.T) {
 		{own: `secretbus.io/restart: "db,Auto"`, follows: "db", problem: `"Auto" is not a name`},
 		{own: `secretbus.io/restart: ""`, problem: "is empty"},
 		{own: `secretbus.io/restart: "true"`, problem: "no switch"},
+		{own: `secretbus.io/restart: "enabled"`, problem: "write auto, or secret/enabled if"},
+		{own: `secretbus.io/restart: "secret/enabled"`},
 		{own: `secretbus.io/paused: "yes"`, problem: "pauses nothing"},
 		{template: `secretbus.io/restart: auto`, problem: "on the pod template"},
 		{own: `secretbus.io/restart: db`, template: `secretbus.io/restarted-for: "[1"`, follows: "db", problem: "cannot be read"},
