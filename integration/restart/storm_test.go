@@ -1,20 +1,16 @@
 package restart_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/secretbus/secretbus/internal/ledger"
 	"github.com/secretbus/secretbus/internal/testwait"
-	"github.com/secretbus/secretbus/internal/workload"
 	"github.com/secretbus/secretbus/schema"
 )
 
@@ -25,22 +21,25 @@ func TestAThousandWritesGiveAHandfulOfRolls(t *testing.T) {
 	r.deploy("web", "db")
 	r.start()
 
-	var (
-		last *corev1.Secret
-		err  error
-	)
+	// A cooldown ends by itself, and what it held then rolls.
+	r.change("db", "a")
+	r.awaitRolls(rolls{"web": 1})
+	secret := r.write("db", "a")
+	r.awaitRolls(rolls{"web": 2})
+
 	for i := range 1000 {
-		last, err = cluster.Client.CoreV1().Secrets(r.Name).Patch(t.Context(), "db", types.MergePatchType,
-			fmt.Appendf(nil, `{"stringData":{"a":"v%d"}}`, i), metav1.PatchOptions{})
+		var err error
+		secret.Data["a"], secret.ManagedFields = fmt.Append(nil, "v", i), nil
+		secret, err = cluster.Client.CoreV1().Secrets(r.Name).Update(t.Context(), secret, metav1.UpdateOptions{})
 		testwait.Must(t, err)
 	}
-	event := r.logged(last)
-	// The cooldown has grown with the time that the writes took, past any fixed deadline.
-	var record workload.Record
-	testwait.Must(t, json.Unmarshal([]byte(r.Deployment("web").Spec.Template.Annotations["secretbus.io/last-roll"]), &record))
-	time.Sleep(time.Until(record.Cooldowns[event.Subject].Until))
+	event := r.logged(secret)
+	// The last cooldown is as long as all the writes took, so it is turned off rather than waited out.
+	r.shell.Stop(r.consumer)
+	r.configure()
+	r.consume()
 	r.settle()
-	if n := r.rolls()["web"]; n < 2 || n > 12 {
+	if n := r.rolls()["web"] - 2; n < 1 || n > 12 {
 		t.Errorf("%d rolls", n)
 	}
 	if stamps := r.stamps("web"); !strings.Contains(stamps, event.Data.ChangedAt.Format(time.RFC3339Nano)) {
