@@ -2,6 +2,7 @@ package cleanup
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -29,8 +29,9 @@ const (
 // kube is the cluster that is cleaned up. It asks for metadata alone, and
 // caches nothing.
 type kube struct {
-	objects   metadata.Interface
-	discovery *discovery.DiscoveryClient
+	objects metadata.Interface
+	// discovery is a plain client, since client-go's would link every API group there is.
+	discovery *rest.RESTClient
 }
 
 func newKube(config *rest.Config) (*kube, error) {
@@ -45,7 +46,7 @@ func newKube(config *rest.Config) (*kube, error) {
 	if k.objects, err = metadata.NewForConfigAndClient(config, client); err != nil {
 		return nil, err
 	}
-	k.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, client)
+	k.discovery, err = rest.UnversionedRESTClientForConfigAndClient(metadata.ConfigFor(config), client)
 	return k, err
 }
 
@@ -76,6 +77,22 @@ func (k *kube) uid(ctx context.Context) (string, error) {
 	return string(ns.UID), nil
 }
 
+// resources lists what the cluster serves at an API version.
+func (k *kube) resources(ctx context.Context, apiVersion string) (list metav1.APIResourceList, _ error) {
+	root := "/api"
+	if strings.Contains(apiVersion, "/") {
+		root = "/apis"
+	}
+	result := k.discovery.Get().AbsPath(root, apiVersion).SetHeader("Accept", "application/json").Do(ctx)
+	body, err := result.Raw()
+	if err != nil {
+		// This one has the server's own words.
+		return list, result.Error()
+	}
+	err = json.Unmarshal(body, &list)
+	return list, err
+}
+
 // refusalError is a fault that waiting for the cluster will not mend.
 type refusalError string
 
@@ -89,7 +106,7 @@ type site struct {
 
 func (k *kube) site(ctx context.Context, a aim) (site, error) {
 	notServed := refusalError(fmt.Sprintf("the cluster does not serve %s at %s; install it, or correct the rule", a.kind.Name, a.kind.APIVersion))
-	list, err := k.discovery.ServerResourcesForGroupVersionWithContext(ctx, a.kind.APIVersion)
+	list, err := k.resources(ctx, a.kind.APIVersion)
 	if apierrors.IsNotFound(err) {
 		return site{}, notServed
 	} else if err != nil {

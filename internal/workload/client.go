@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -23,10 +23,9 @@ const requestTimeout = 15 * time.Second
 
 // Client reads and patches workloads.
 type Client struct {
-	apps, argo   rest.Interface
-	core         *coreclient.CoreV1Client
-	fieldManager string
-	reloader     bool
+	apps, argo, core rest.Interface
+	fieldManager     string
+	reloader         bool
 }
 
 // NewClient sends nothing. With reloader set, Reloader's annotations are read too.
@@ -43,11 +42,19 @@ func NewClient(config *rest.Config, fieldManager string, reloader bool) (*Client
 	if err != nil {
 		return nil, err
 	}
-	apps, err := appsclient.NewForConfigAndClient(config, transport)
+	// client-go's typed clients would link and register every API group there is.
+	scheme := runtime.NewScheme()
+	if err := errors.Join(appsv1.AddToScheme(scheme), corev1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.APIPath, config.GroupVersion = "/apis", &appsv1.SchemeGroupVersion
+	apps, err := rest.RESTClientForConfigAndClient(config, transport)
 	if err != nil {
 		return nil, err
 	}
-	core, err := coreclient.NewForConfigAndClient(config, transport)
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	core, err := rest.RESTClientForConfigAndClient(config, transport)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +64,7 @@ func NewClient(config *rest.Config, fieldManager string, reloader bool) (*Client
 	if err != nil {
 		return nil, err
 	}
-	return &Client{apps: apps.RESTClient(), argo: argo, core: core, fieldManager: fieldManager, reloader: reloader}, nil
+	return &Client{apps: apps, argo: argo, core: core, fieldManager: fieldManager, reloader: reloader}, nil
 }
 
 func (c *Client) rest(kind Kind) rest.Interface {
@@ -93,7 +100,7 @@ func (c *Client) do(ctx context.Context, key Key, request *rest.Request) (*Workl
 func (c *Client) CreateEvent(ctx context.Context, event *corev1.Event) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	err := c.core.RESTClient().Post().Namespace(event.Namespace).Resource("events").Body(event).Do(ctx).Error()
+	err := c.core.Post().Namespace(event.Namespace).Resource("events").Body(event).Do(ctx).Error()
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
