@@ -177,7 +177,7 @@ func TestStampsAreBoundedNeverGoBackAndReadBack(t *testing.T) {
 		r.Stamps = r.Stamped(map[string]Stamp{fmt.Sprint(i): {At: at(i), Gone: i%2 == 0}})
 	}
 	r.Stamps = r.Stamped(map[string]Stamp{"199": {At: at(1)}, "slow-clock": {At: at(1)}})
-	if _, kept := r.Stamps["100"]; len(r.Stamps) != MaxStamps || kept || r.Stamps["199"].At != at(199) || r.Stamps["slow-clock"].At != at(1) {
+	if _, kept := r.Stamps["100"]; len(r.Stamps) != MaxStamps || kept || !r.Stamps["199"].At.Equal(at(199)) || !r.Stamps["slow-clock"].At.Equal(at(1)) {
 		t.Errorf("stamps are %v", r.Stamps)
 	}
 	annotations, err := r.annotations()
