@@ -70,10 +70,3 @@ func (r *rig) all() history {
 	r.Helper()
 	return testenv.Events(r, r.js, schema.Filter{})
 }
-
-func (r *rig) stored() uint64 {
-	r.Helper()
-	info, err := r.bus.Events.Info(r.Context())
-	r.must(err)
-	return info.State.Msgs
-}

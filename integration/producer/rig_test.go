@@ -6,9 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,10 +19,8 @@ import (
 	"github.com/secretbus/secretbus/integration/testenv"
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/natstest"
-	"github.com/secretbus/secretbus/internal/roster"
 	"github.com/secretbus/secretbus/internal/testwait"
 	"github.com/secretbus/secretbus/producer"
-	"github.com/secretbus/secretbus/schema"
 )
 
 const clusterName = "default"
@@ -207,47 +203,9 @@ func annotate(key, value string) func(*corev1.Secret) {
 	return func(s *corev1.Secret) { s.Annotations = map[string]string{key: value} }
 }
 
-// awaitRoster waits until the live producers' heartbeats pass a check.
-func (r *rig) awaitRoster(what string, check func([]roster.Producer) bool) {
-	r.Helper()
-	testwait.Eventually(r, what, func() error {
-		producers, err := roster.Producers(r.Context(), r.bus, clusterName)
-		if err == nil && !check(producers) {
-			err = fmt.Errorf("the heartbeats say %.2000s", fmt.Sprintf("%+v", producers))
-		}
-		return err
-	})
-}
-
-// awaitWatch waits until some producer has a watch in this state.
-func (r *rig) awaitWatch(state roster.WatchState) {
-	r.Helper()
-	r.awaitRoster("a watch that is "+string(state), func(producers []roster.Producer) bool {
-		return slices.ContainsFunc(producers, func(p roster.Producer) bool {
-			return slices.ContainsFunc(p.Watches, func(w roster.Watch) bool { return w.State == state })
-		})
-	})
-}
-
-// awaitIdle waits for heartbeats, written after the call, in which this many
-// producers have nothing left to do. An event that is not stored by then was not planned.
-func (r *rig) awaitIdle(producers int) {
-	r.Helper()
-	since, err := r.bus.Clusters.Now(r.Context())
-	r.must(err)
-	testwait.Eventually(r, "the producers to be idle", func() error {
-		entries, err := r.bus.Clusters.List(r.Context(), schema.Token(clusterName)+".producer.*")
-		idle := 0
-		for _, e := range entries {
-			p, err := bus.Decode[roster.Producer](e)
-			busy := slices.ContainsFunc(p.Watches, func(w roster.Watch) bool { return w.State == roster.WatchSyncing })
-			if err == nil && e.Stored.After(since) && p.Backlog == 0 && !busy {
-				idle++
-			}
-		}
-		if err == nil && idle != producers {
-			err = fmt.Errorf("%d of %d are", idle, producers)
-		}
-		return err
-	})
+// shell runs the binary on the rig's bus and Secrets.
+func (r *rig) shell() *testenv.Shell {
+	sb := testenv.NewShell(r, "NATS_URL="+r.url, "KUBECONFIG="+cluster.Kubeconfig)
+	sb.Setenv("SECRETBUS_CONFIG", sb.WriteFile("config.yaml", "producer: {watch: [{kind: Secret, namespace: "+r.ns.Name+"}]}"))
+	return sb
 }
