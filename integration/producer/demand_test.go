@@ -1,12 +1,13 @@
 package producer_test
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
-
-	"go.uber.org/goleak"
 
 	"github.com/secretbus/secretbus/integration/testenv"
 	"github.com/secretbus/secretbus/internal/demand"
@@ -64,13 +65,6 @@ func TestWatchesAreCountedByOwner(t *testing.T) {
 func TestWatchesLeaveNoGoroutines(t *testing.T) {
 	r := rigOn(t, cluster)
 	p := r.start(onDemand(r.secrets()))
-	ours := func(ignored goleak.Option) {
-		testwait.Eventually(t, "the goroutines to end", func() error {
-			// The NATS server's come and go with its consumers.
-			return goleak.Find(ignored, goleak.IgnoreAnyFunction("github.com/nats-io/nats-server/v2/server.(*Server).startGoRoutine.func1"))
-		})
-	}
-	idle := goleak.IgnoreCurrent()
 	const watches = 50
 	var requests []producer.Request
 	for i := range watches {
@@ -81,8 +75,28 @@ func TestWatchesLeaveNoGoroutines(t *testing.T) {
 		return strings.Count(fmt.Sprint(states(ps[0].Watches)), string(roster.WatchSynced)) == watches
 	})
 	r.equal("absent events", len(r.all()), watches)
+	if n := watchGoroutines(); n < watches {
+		t.Fatalf("only %d goroutines are counted for %d watches", n, watches)
+	}
 	r.must(p.Declare("many"))
-	ours(idle)
+	testwait.Eventually(t, "the goroutines to end", func() error {
+		if n := watchGoroutines(); n > 0 {
+			return fmt.Errorf("%d are left", n)
+		}
+		return nil
+	})
+}
+
+var watchCode = regexp.MustCompile(`client-go/tools/cache|apimachinery/pkg/(watch|util/wait)|internal/source|\(\*Producer\)\.keep|clientStream`)
+
+func watchGoroutines() (n int) {
+	stacks := make([]byte, 8<<20)
+	for stack := range bytes.SplitSeq(stacks[:runtime.Stack(stacks, true)], []byte("\n\n")) {
+		if watchCode.Match(stack) {
+			n++
+		}
+	}
+	return n
 }
 
 func states(watches []roster.Watch) (all []roster.WatchState) {

@@ -119,19 +119,10 @@ func evolved(o schema.Object, last *Logged, s *Sighting, at Time) *Step {
 
 // changeTime dates a change. One that was found late is dated by the object's
 // last write where that can be trusted, so that a workload made in between is
-// known to have the new content. Removing a key leaves no such trace.
+// known to have the new content. Removing a key leaves no such trace, and no
+// change is dated before an event that did not know of it.
 func changeTime(last *Logged, s *Sighting, d diff, eventTime Time) Time {
-	var floor Time
-	if last != nil {
-		floor = last.ChangedAt
-		if last.Live() {
-			floor = last.Time
-		}
-		if last.KeysOmitted || before(s.RV, last.RV) {
-			return eventTime
-		}
-	}
-	if s.Written <= floor || len(d.removed) > 0 {
+	if s.Written == 0 || len(d.removed) > 0 || (last != nil && (s.Written <= last.Time || last.KeysOmitted || before(s.RV, last.RV))) {
 		return eventTime
 	}
 	return min(s.Written, eventTime)

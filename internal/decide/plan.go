@@ -11,6 +11,9 @@ const (
 	listGrace = 500 * time.Millisecond
 	// watchGrace lets our watch bring what a peer has published, before we ask.
 	watchGrace = time.Second
+	// longestLag is how long a watch may be behind a peer before it counts as silent.
+	longestLag = 30 * time.Second
+	lagPause   = 3 * time.Second
 	// peerGrace lets a peer that has just published show up in the roster.
 	peerGrace = 10 * time.Second
 	// unsteadyPause is how soon to look again while the roster may be incomplete.
@@ -104,13 +107,13 @@ func (t *Track) planQueue(o schema.Object, sc Scene) Plan {
 // trusts reports whether a sighting is evidence enough for its step.
 func (t *Track) trusts(s *Sighting, step *Step) bool {
 	switch {
-	case t.doubt || (t.last.is(schema.StateGone) && t.last.UID == s.UID):
+	case t.doubt || step.inferred || (t.last.is(schema.StateGone) && t.last.UID == s.UID):
 		return false
 	case t.lastRV() == "":
 		return true
 	}
-	order, comparable := CompareRV(s.RV, t.last.RV)
-	return order > 0 || comparable && order == 0 && step.Type != schema.TypeUpdated
+	order, ordered := CompareRV(s.RV, t.last.RV)
+	return order > 0 || ordered && order == 0 && step.Type != schema.TypeUpdated
 }
 
 // planView compares the log with what a running watch saw last.
@@ -139,6 +142,7 @@ func (t *Track) ask(sc Scene) Plan {
 	if wait := until(t.peerAt.Add(watchGrace), sc); wait > 0 && (t.view == nil || t.view.How != Left) {
 		return Plan{Wait: wait}
 	}
+	t.overtaken = false
 	return Plan{Ask: true}
 }
 
@@ -202,10 +206,13 @@ func (t *Track) loseSight(step *Step, peerSees bool, sc Scene) Plan {
 func (t *Track) planAnswer(o schema.Object, sc Scene) Plan {
 	a := t.answer
 	plan := t.towards(a, o, sc)
+	if t.lags(a, sc) {
+		plan = Plan{Wait: lagPause}
+	}
 	if plan.Publish != nil {
 		return plan
 	}
-	t.answer, t.checked = nil, plan.Wait == 0 && len(t.queue) == 0
+	t.answer, t.checked = nil, plan.Wait == 0 && !t.overtaken
 	if t.checked {
 		t.view = nil
 		if a.Ours {
@@ -213,6 +220,18 @@ func (t *Track) planAnswer(o schema.Object, sc Scene) Plan {
 		}
 	}
 	return plan
+}
+
+// lags reports whether the answer shows only that our watch is behind a peer's.
+// To publish it would skip the steps that either has still to bring.
+func (t *Track) lags(a *Answer, sc Scene) bool {
+	if !t.led || t.doubt || until(t.peerAt.Add(longestLag), sc) <= 0 {
+		return false
+	}
+	if a.Found == nil {
+		return !before(a.RV, t.lastRV()) && (t.view == nil || t.view.How != Left || before(t.view.RV, t.lastRV()))
+	}
+	return a.Ours && !before(a.Found.RV, t.lastRV()) && (t.view == nil || before(t.view.RV, a.Found.RV))
 }
 
 func (t *Track) towards(a *Answer, o schema.Object, sc Scene) Plan {

@@ -28,10 +28,14 @@ type Track struct {
 	weight int32
 	// stranger says that it did so while no watch of ours saw the object.
 	stranger bool
+	// led says that it did so since our last list, so our watch may just be behind.
+	led bool
 	// doubt says that the cluster went back in time, and our watch may not have noticed.
 	doubt bool
 	// checked says that the API server has been asked, and nothing has happened since.
 	checked bool
+	// overtaken says that a sighting has come since it was last asked.
+	overtaken bool
 }
 
 // Answer is what the API server said of an object when asked by name.
@@ -57,14 +61,18 @@ func (t *Track) See(s *Sighting, viewed, crowded bool) (news, merged bool) {
 	v := t.view
 	s.since, s.born = s.RV, s.How == Added
 	if v != nil {
-		order, comparable := CompareRV(s.RV, v.RV)
+		order, ordered := CompareRV(s.RV, v.RV)
 		// Of two watches that report one write, the one that still sees the object knows more.
-		if viewed && comparable && (order < 0 || order == 0 && (v.How != Left || s.How == Left)) {
+		if viewed && ordered && (order < 0 || order == 0 && (v.How != Left || s.How == Left)) {
 			return false, false
 		}
 		if order < 0 && s.How == Listed {
 			// The cluster was restored: what waits has been undone.
 			t.queue, t.weight = nil, 0
+		}
+		if viewed && v.How == Left && v.UID != s.UID && len(t.queue) == 0 {
+			// There is no more need to ask what became of it.
+			t.queue, t.weight = append(t.queue, v), weigh(v)
 		}
 		if order >= 0 && v.equal(s.Snapshot) {
 			s.Snapshot = v.Snapshot
@@ -73,7 +81,8 @@ func (t *Track) See(s *Sighting, viewed, crowded bool) (news, merged bool) {
 			}
 		}
 	}
-	t.view, t.checked, t.stranger = s, false, false
+	t.view, t.checked, t.overtaken = s, false, true
+	t.stranger, t.led = false, t.led && s.How != Listed
 	if v != nil && s.Snapshot == v.Snapshot && !v.departs() && !s.departs() {
 		return true, false
 	}
@@ -119,7 +128,7 @@ func (t *Track) drop(i int) {
 func weigh(s *Sighting) int32 { return 1 + int32(len(s.Parts)/keysPerWeight) }
 
 // Load sets the last event, which may be nil, as read when the log is opened.
-func (t *Track) Load(l *Logged) { t.last, t.answer, t.checked = l, nil, false }
+func (t *Track) Load(l *Logged) { t.last, t.answer, t.checked, t.led = l, nil, false, false }
 
 // Follow sets the last event to one that another producer may have published.
 func (t *Track) Follow(l *Logged, now Time) {
@@ -127,20 +136,20 @@ func (t *Track) Follow(l *Logged, now Time) {
 		t.doubt = true
 	}
 	t.Load(l)
-	t.peerAt, t.stranger = now, t.view == nil
+	t.peerAt, t.stranger, t.led = now, t.view == nil, true
 }
 
 // Stored records that a planned step is now the last event.
-func (t *Track) Stored(step *Step) { t.last = step.Logged }
+func (t *Track) Stored(step *Step) { t.last, t.led = step.Logged, false }
 
 // Recheck forgets the API server's answer, as the watches around the object have changed.
-func (t *Track) Recheck() { t.answer, t.checked = nil, false }
+func (t *Track) Recheck() { t.answer, t.checked, t.led = nil, false, false }
 
 // Answered takes the API server's answer. It holds only if the last event is
 // still the one from before asking, which the caller checks.
 func (t *Track) Answered(a Answer, viewed bool) {
 	v := t.view
-	if len(t.queue) > 0 && !t.doubt && !before(v.RV, t.lastRV()) {
+	if len(t.queue) > 0 && !t.doubt && !before(v.RV, t.lastRV()) && (!t.last.standing() || t.queue[0].UID == t.last.UID) {
 		// The watch has caught up meanwhile, and knows the steps in between.
 		return
 	}

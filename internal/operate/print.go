@@ -97,7 +97,7 @@ func printProducers(w io.Writer, producers []roster.Producer) error {
 			if watch.State != roster.WatchSynced {
 				colour = output.Yellow
 			}
-			t.Row(colour, p.Cluster, p.ID, age(p.Started), strconv.Itoa(p.Backlog), DescribeWatch(watch), string(watch.State), watch.Reason)
+			t.Row(colour, p.Cluster, p.ID, age(p.Started), strconv.Itoa(p.Backlog), watch.String(), string(watch.State), watch.Reason)
 		}
 	}
 	return t.Flush()

@@ -123,7 +123,7 @@ func (s *Status) judgeProducer(p roster.Producer) {
 	}
 	for _, w := range p.Watches {
 		if w.State != roster.WatchSynced && w.State != roster.WatchSyncing {
-			s.problem("producer %s of cluster %q: watch %s is %s: %s", p.ID, p.Cluster, DescribeWatch(w), w.State, w.Reason)
+			s.problem("producer %s of cluster %q: watch %s is %s: %s", p.ID, p.Cluster, w, w.State, w.Reason)
 		}
 	}
 }
@@ -142,21 +142,4 @@ func (s *Status) judgeConsumer(c Consumer) {
 	if c.DeadLetters > 0 {
 		s.problem("%s has given up on %d; see `secretbus deadletters ls`", who, c.DeadLetters)
 	}
-}
-
-// DescribeWatch says in a few words what a watch covers.
-func DescribeWatch(w roster.Watch) string {
-	text := w.Kind
-	switch {
-	case w.Name != "" && w.Namespace != "":
-		text += " " + w.Namespace + "/" + w.Name
-	case w.Name != "":
-		text += " " + w.Name
-	case w.Namespace != "":
-		text += " in " + w.Namespace
-	}
-	if w.Selector != "" {
-		text += " with " + w.Selector
-	}
-	return text
 }

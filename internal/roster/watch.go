@@ -28,7 +28,7 @@ func (w Watch) Key() string {
 	}, "\x00")
 }
 
-// String names what the watch picks, as in "Secret payments/db" or "ConfigMap (team=a)".
+// String names what the watch picks, as in "Secret payments/db" or "ConfigMap with team=a".
 func (w Watch) String() string {
 	text := w.Kind
 	switch {
@@ -40,7 +40,7 @@ func (w Watch) String() string {
 		text += " " + w.Name
 	}
 	if w.Selector != "" {
-		text += " (" + w.Selector + ")"
+		text += " with " + w.Selector
 	}
 	return text
 }
