@@ -33,7 +33,7 @@ type watch struct {
 	resource source.Resource
 	session  *session
 	// failure is the latest since the watch last listed its objects.
-	failure *source.Failure
+	failure *source.Error
 	// rejected says that it has been answered 401 for long enough.
 	rejected bool
 }
@@ -118,7 +118,7 @@ func (p *Producer) keep(ctx context.Context, w *watch) {
 }
 
 // runSession returns no failure if the producer itself ended the session.
-func (p *Producer) runSession(ctx context.Context, w *watch) (failure *source.Failure, listed bool) {
+func (p *Producer) runSession(ctx context.Context, w *watch) (failure *source.Error, listed bool) {
 	if err := p.identify(ctx); err != nil {
 		return source.Explain(err), false
 	}
@@ -127,7 +127,7 @@ func (p *Producer) runSession(ctx context.Context, w *watch) (failure *source.Fa
 		return source.Explain(err), false
 	}
 	if !resource.Namespaced && w.Namespace != "" {
-		return &source.Failure{State: roster.WatchRefused, Reason: "the kind has no namespaces; remove namespace from the watch", Answered: true}, false
+		return &source.Error{State: roster.WatchRefused, Reason: "the kind has no namespaces; remove namespace from the watch", Answered: true}, false
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -165,7 +165,7 @@ func (p *Producer) listed(s *session, started time.Time) {
 	}
 }
 
-func (p *Producer) failed(w *watch, f *source.Failure, rejected bool) {
+func (p *Producer) failed(w *watch, f *source.Error, rejected bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if w.owners == 0 {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"reflect"
 	"strings"
 	"sync"
@@ -32,7 +33,13 @@ var (
 	secondKey = []byte("the second key of these tests")
 )
 
-func TestMain(m *testing.M) { testenv.Main(m, cluster) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait on timers, so more run at once than there are cores.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	testenv.Main(m, cluster)
+}
 
 type data = testenv.Data
 

@@ -43,7 +43,7 @@ type run struct {
 
 // Inform lists and watches until ctx ends or something fails, and returns why.
 // It leaves nothing running.
-func (c *Client) Inform(ctx context.Context, r Resource, w roster.Watch, sink Sink) *Failure {
+func (c *Client) Inform(ctx context.Context, r Resource, w roster.Watch, sink Sink) *Error {
 	ctx, fail := context.WithCancelCause(quiet(ctx))
 	defer fail(nil)
 	run := &run{client: c, resource: r, watch: w, sink: sink, fail: fail}
