@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -19,9 +19,23 @@ func heldCommand(s *session) *cobra.Command {
 	const all = "all that waits for an operator"
 	return parentCommand("held", "List, release and drop the work that waits",
 		listCommand(s, "List the events that wait, and why", "Nothing is held.", held.read, operate.PrintHeld),
-		held.command(s, workAction[operate.Held]{"release", "released", "Let held events go ahead now", all, forOperator, operate.Held.Release}),
-		held.command(s, workAction[operate.Held]{"drop", "dropped", "Pass over held events without acting on them", all, forOperator, operate.Held.Drop}),
+		held.command(s, workAction[operate.Held]{
+			verb: "release", done: "released", short: "Let held events go ahead now",
+			all: all + ", apart from paused and moved objects", inAll: forOperator, byName: pausedOrMoved, act: operate.Held.Release,
+		}),
+		held.command(s, workAction[operate.Held]{
+			verb: "drop", done: "dropped", short: "Pass over held events without acting on them",
+			all: all, inAll: forOperator, act: operate.Held.Drop,
+		}),
 	)
+}
+
+// pausedOrMoved keeps the answer to a breaker from costing a live cluster its credentials.
+func pausedOrMoved(h operate.Held) string {
+	if h.Paused() {
+		return "it is paused, or was moved to another cluster"
+	}
+	return ""
 }
 
 func deadLettersCommand(s *session) *cobra.Command {
@@ -29,12 +43,12 @@ func deadLettersCommand(s *session) *cobra.Command {
 	return parentCommand("deadletters", "List, retry and drop what consumers gave up on",
 		listCommand(s, "List the dead letters, with their reasons", "There are no dead letters.", letters.read, operate.PrintLetters),
 		letters.command(s, workAction[operate.Letter]{
-			"retry", "to be retried", "Hand events again to the consumer that gave up on them",
-			"every dead letter that is an event", func(d operate.Letter) bool { return d.Event != nil }, operate.Letter.Retry,
+			verb: "retry", done: "to be retried", short: "Hand events again to the consumer that gave up on them",
+			all: "every dead letter that is an event", inAll: func(d operate.Letter) bool { return d.Event != nil }, act: operate.Letter.Retry,
 		}),
 		letters.command(s, workAction[operate.Letter]{
-			"drop", "dropped", "Forget dead letters",
-			"every dead letter", func(operate.Letter) bool { return true }, operate.Letter.Drop,
+			verb: "drop", done: "dropped", short: "Forget dead letters",
+			all: "every dead letter", inAll: func(operate.Letter) bool { return true }, act: operate.Letter.Drop,
 		}),
 	)
 }
@@ -48,7 +62,23 @@ type workAction[T operate.Item] struct {
 	// all says in words what inAll lets --all pick.
 	all   string
 	inAll func(T) bool
-	act   func(T, context.Context, *bus.Bus) error
+	// byName, if set, says why --all must leave an item out, or returns "".
+	byName func(T) string
+	act    func(T, context.Context, *bus.Bus) error
+}
+
+// pickAll returns what --all picks, and tells notes what has to be named.
+func (a workAction[T]) pickAll(items []T, notes io.Writer) (picked []T) {
+	for _, item := range items {
+		switch w := item.Common(); {
+		case !a.inAll(item):
+		case a.byName != nil && a.byName(item) != "":
+			fmt.Fprintf(notes, "Left out %s (%q): %s. To %s it, give its ID.\n", w.ID, w.Object(), a.byName(item), a.verb)
+		default:
+			picked = append(picked, item)
+		}
+	}
+	return picked
 }
 
 func (list workList[T]) read(ctx context.Context, b *bus.Bus, scope operate.Scope) ([]T, error) {
@@ -83,7 +113,7 @@ func (list workList[T]) command(s *session, a workAction[T]) *cobra.Command {
 			return err
 		}
 		if *all {
-			items = slices.DeleteFunc(items, func(item T) bool { return !a.inAll(item) })
+			items = a.pickAll(items, cmd.ErrOrStderr())
 		} else if items, err = operate.Choose(items, args); err != nil {
 			return err
 		}

@@ -26,7 +26,8 @@ func (r rule) doubts(d departure) []doubt {
 	if e.Paused {
 		doubts = append(doubts, doubtPaused)
 	}
-	if e.Inferred && r.holdInferred {
+	// Losing sight of the hub afterwards does not make an inferred delete a seen one.
+	if (e.Inferred || d.first.Data.Inferred) && r.holdInferred {
 		doubts = append(doubts, doubtInferred)
 	}
 	if e.ReplacedBy != "" {

@@ -39,7 +39,7 @@ func (c *Cleaner) handle(ctx context.Context, d consumer.Delivery) error {
 	for _, r := range c.rules {
 		if departure, ok := r.departure(history, d.Event.ID); ok {
 			j := &job{Cleaner: c, notes: c.notesFor(d.Replay), rule: r, object: object, departure: departure}
-			jobs, verdicts = append(jobs, j), append(verdicts, j.run(ctx, d.Released))
+			jobs, verdicts = append(jobs, j), append(verdicts, j.run(ctx, d))
 		}
 	}
 	verdict := merge(verdicts, time.Now())

@@ -29,7 +29,7 @@ type job struct {
 	doubts []doubt
 }
 
-func (j *job) load(ctx context.Context, released bool) error {
+func (j *job) load(ctx context.Context, d consumer.Delivery) error {
 	if err := j.notes.get(ctx, progressNote(j.object, j.rule.name), &j.progress); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (j *job) load(ctx context.Context, released bool) error {
 			j.aims, keys = append(j.aims, a), append(keys, a.key())
 		}
 	}
-	if !released || len(j.progress.Held) == 0 {
+	if !d.Released || len(j.progress.Held) == 0 {
 		return nil
 	}
 	if slices.Contains(j.progress.Held, doubtBreaker) {
@@ -50,7 +50,7 @@ func (j *job) load(ctx context.Context, released bool) error {
 			return err
 		}
 	}
-	j.progress.Released, j.progress.Held = append(j.progress.Released, j.progress.Held...), nil
+	j.progress.release(d.Event.Data)
 	return j.save(ctx)
 }
 
@@ -59,8 +59,8 @@ func (j *job) save(ctx context.Context) error {
 }
 
 // run returns a verdict for the consumer.
-func (j *job) run(ctx context.Context, released bool) error {
-	if err := j.load(ctx, released); err != nil || len(j.aims) == 0 {
+func (j *job) run(ctx context.Context, d consumer.Delivery) error {
+	if err := j.load(ctx, d); err != nil || len(j.aims) == 0 {
 		return consumer.Unavailable(err)
 	}
 	if err := j.firstLook(ctx); err != nil {

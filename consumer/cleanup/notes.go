@@ -70,6 +70,17 @@ type progress struct {
 	Reported string `json:"reported,omitempty"`
 }
 
+// release answers what was asked. A pause that only a newer event shows stays
+// open, since a bulk release goes by the event that is held.
+func (p *progress) release(held schema.Data) {
+	for _, d := range p.Held {
+		if d != doubtPaused || held.Paused {
+			p.Released = append(p.Released, d)
+		}
+	}
+	p.Held = nil
+}
+
 // unanswered returns the doubts that no operator has released. Whoever released
 // a burst need not be asked again when its cause, a deleted CRD, shows.
 func (p progress) unanswered(doubts []doubt) []doubt {

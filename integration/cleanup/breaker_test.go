@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/secretbus/secretbus/integration/testenv"
 	"github.com/secretbus/secretbus/internal/roster"
 	"github.com/secretbus/secretbus/internal/testwait"
 	"github.com/secretbus/secretbus/schema"
@@ -103,4 +105,72 @@ func TestTheBreakerOutlastsItsEvents(t *testing.T) {
 		return nil
 	})
 	f.wantSecrets(east, "a")
+}
+
+func TestABulkReleaseLeavesOutPausedAndMovedObjects(t *testing.T) {
+	f := newFleet(t)
+	names := []string{"a", "b", "moved", "paused"}
+	f.enrol(names...)
+	f.edit("moved", `"annotations":{"clusterctl.cluster.x-k8s.io/delete-for-move":""}`)
+	f.edit("paused", `"annotations":{"secretbus.io/paused":"true"}`)
+	f.produce()
+	f.deregister(names...)
+	for _, name := range names {
+		f.awaitState(name, schema.StateGone)
+	}
+	f.consume(east, rule(perMember))
+	f.awaitHeld("east", 4, "breaker")
+
+	release := f.Run("held", "release", "--all")
+	f.wantText("the note", release.Stderr, `/moved"): it is paused, or was moved`)
+	f.awaitResults("east", results{"a": "deleted", "b": "deleted"})
+	f.awaitHeld("east", 2, "paused, or was moved")
+
+	f.Output("held", "release", f.ns+"/paused")
+	f.awaitResults("east", results{"a": "deleted", "b": "deleted", "paused": "deleted"})
+	f.awaitHeld("east", 1, "paused, or was moved")
+	f.wantSecrets(east, "moved")
+}
+
+func TestARestoredHubTripsTheBreaker(t *testing.T) {
+	f := newSlowFleet(t)
+	ctx, restored := t.Context(), testenv.NewCluster(t)
+	testwait.Must(t, restored.InstallCRD(ctx, f.kind))
+	f.ns = "default"
+	register := func(name string) {
+		testwait.Eventually(t, name+" to register", func() error {
+			_, err := restored.Dynamic.Resource(f.kind.Resource()).Namespace(f.ns).Create(ctx, f.kind.Object(f.ns, name), metav1.CreateOptions{})
+			return err
+		})
+	}
+	register("old")
+	backup, err := restored.SnapshotEtcd(ctx)
+	testwait.Must(t, err)
+	lost := []string{"a", "b", "c", "d"}
+	for _, name := range lost {
+		register(name)
+	}
+	plant(f.east, "old", "a", "b", "c", "d")
+	f.produceVia(restored.Kubeconfig, watchMembers)
+	// The wait lets the whole burst reach the log, however slow the machine.
+	config := `
+      when: {cluster: hub, $MEMBER, namespace: $NS}
+      delete: [{kind: Secret, namespace: ` + f.east.Name + `, name: "${name}"}]`
+	patient := f.consume(east, rule(config, "after: 1h"))
+
+	testwait.Must(t, restored.RestoreEtcd(ctx, backup))
+	waiting := f.awaitHeld("east", len(lost), "gone for 1h")
+	f.Stop(patient)
+	f.consume(east, rule(config))
+	for _, h := range waiting {
+		f.Output("held", "release", h.ID())
+	}
+	f.awaitHeld("east", len(lost), "breaker")
+	f.wantSecretsIn(east, f.east.Name, "old", "a", "b", "c", "d")
+
+	register("a")
+	f.awaitHeld("east", len(lost)-1, "breaker")
+	f.Output("held", "release", "--all")
+	f.awaitResults("east", results{"b": "deleted", "c": "deleted", "d": "deleted"})
+	f.wantSecretsIn(east, f.east.Name, "old", "a")
 }

@@ -84,6 +84,9 @@ func HeldWork(consumers []ledger.Summary) []Held {
 	return oldestFirst(all)
 }
 
+// Paused reports whether the event's object is paused, or marked as moved.
+func (h Held) Paused() bool { return h.stored.Event.Data.Paused }
+
 // Release has the event handed over now.
 func (h Held) Release(ctx context.Context, b *bus.Bus) error {
 	return h.ledger(b).Release(ctx, h.stored)
