@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/secretbus/secretbus/internal/embedded"
@@ -19,5 +21,12 @@ state directory. The other commands find that server by themselves.`,
 	var server embedded.Options
 	cmd.Flags().StringVar(&server.Listen, "nats-listen", "", "`address` of the embedded NATS server; off loopback it needs a login (default 127.0.0.1:4222, or a free port)")
 	s.dryRunFlag(cmd.Flags())
-	return serveCommand(s, cmd, func() error { return s.embedNATS(server) }, &producerPart{}, restartPart{}, cleanupPart{})
+	prepare := func() error {
+		// Here the producer is this file's, even if the file says nothing of it.
+		if err := s.file.CheckSecretLabels(s.cluster); err != nil {
+			return fmt.Errorf("%s: %w", s.configPath, err)
+		}
+		return s.embedNATS(server)
+	}
+	return serveCommand(s, cmd, prepare, &producerPart{}, restartPart{}, cleanupPart{})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/secretbus/secretbus/integration/testenv"
 	"github.com/secretbus/secretbus/internal/testwait"
 	"github.com/secretbus/secretbus/schema"
 )
@@ -126,4 +127,26 @@ func TestWhenPicksByLabel(t *testing.T) {
 	f.awaitResults("east", results{"prod": "deleted"})
 	f.awaitIdle("east")
 	f.wantSecrets(east, "test", "relabelled")
+}
+
+func TestWhenPicksSecretsByAListedLabel(t *testing.T) {
+	f := newFleet(t)
+	config := rule(`
+      when: {kind: Secret, namespace: $NS, selector: team=a}
+      delete: [{kind: Secret, namespace: $NS, name: "${name}-copy"}]`)
+	refused := f.Run("run", "--kubeconfig", east.Kubeconfig, "--config", f.config("unlisted", config))
+	f.wantText("the refusal", refused.Stderr, "add it to producer.secretLabels")
+
+	plantWith(f.east, "a", labelled("team", "a"))
+	plantWith(f.east, "b", labelled("team", "b"))
+	plant(f.east, "a-copy", "b-copy")
+	config += "producer: {secretLabels: [team], watch: [{kind: Secret, namespace: $NS}]}"
+	f.Serve("produce", "--cluster", "east", "--kubeconfig", east.Kubeconfig, "--config", f.config("listed", config))
+	f.consume(east, config)
+	f.east.DeleteSecret("b")
+	testenv.AwaitEvents(t, f.nats.JS, schema.Filter{Name: "b"}, schema.TypeObserved, schema.TypeDeleted)
+	f.east.DeleteSecret("a")
+	f.awaitResults("east", results{"a-copy": "deleted"})
+	f.awaitIdle("east")
+	f.wantSecrets(east, "b-copy")
 }

@@ -119,6 +119,7 @@ func (f File) validate() error {
 		field.Under("producer", f.Producer.Validate()),
 		field.Under("restart", f.Restart.Validate()),
 		field.Under("cleanup", f.Cleanup.Validate()),
+		f.checkOwnProducer(),
 	)
 }
 
