@@ -82,7 +82,7 @@ func newFleet(t *testing.T) *fleet {
 	return startFleet(t)
 }
 
-// newSlowFleet is for a test that sits out half a minute, and so must not queue.
+// newSlowFleet is for a test that takes long, and so must not queue.
 func newSlowFleet(t *testing.T) *fleet {
 	t.Helper()
 	t.Parallel()

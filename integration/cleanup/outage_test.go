@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/secretbus/secretbus/integration/testenv"
+	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/ledger"
-	"github.com/secretbus/secretbus/internal/roster"
 	"github.com/secretbus/secretbus/internal/testproxy"
 	"github.com/secretbus/secretbus/internal/testwait"
 	"github.com/secretbus/secretbus/schema"
@@ -63,16 +63,23 @@ func TestADeleteWhileTheProducerWasDown(t *testing.T) {
 }
 
 func TestATargetMadeWhileTheHubWasOutOfSightIsHeld(t *testing.T) {
-	f := newSlowFleet(t)
+	f := newFleet(t)
 	f.enrol("old")
 	f.register("rejoined")
-	f.Stop(f.produce())
+	producer := f.produce()
+	var sight []bus.Entry
+	testwait.Eventually(t, "word of when the producer last saw the kind", func() (err error) {
+		if sight, err = f.bus.Clusters.List(t.Context(), "hub.sight.*"); err == nil && len(sight) != 1 {
+			err = fmt.Errorf("%d keys", len(sight))
+		}
+		return err
+	})
+	f.Stop(producer)
 	f.deregister("old", "rejoined")
-	member := schema.Object{Cluster: "hub", APIVersion: f.kind.APIVersion(), Kind: f.kind.Kind}
-	blind, err := roster.BlindSince(t.Context(), f.bus, member, time.Now().Add(time.Hour))
-	if err != nil || blind.IsZero() {
-		t.Fatalf("the producer left no word of when it last saw the kind (%v)", err)
-	}
+	// An outage is written there, to save sitting one out.
+	blind := time.Now()
+	outages := map[string][]map[string]time.Time{"outages": {{"from": blind, "to": blind.Add(time.Hour)}}}
+	testwait.Must(t, f.bus.Clusters.Put(t.Context(), sight[0].Key, outages, 0))
 	awaitNextSecond(t, blind)
 	plant(f.east, "rejoined")
 

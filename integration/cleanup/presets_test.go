@@ -3,6 +3,7 @@ package cleanup_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,8 +17,6 @@ import (
 	"github.com/secretbus/secretbus/internal/testwait"
 	"github.com/secretbus/secretbus/schema"
 )
-
-// These tests run the shipped files as they are, and so sit out their default waits.
 
 const ocmAgent = "open-cluster-management-agent"
 
@@ -34,6 +33,17 @@ func (f *fleet) preset(name string) string {
 	root, err := testenv.Root()
 	testwait.Must(f.t, err)
 	return filepath.Join(root, "deploy", "presets", name+".yaml")
+}
+
+// hurried returns a shipped file with its default waits cut short, and no other change.
+func (f *fleet) hurried(name string) string {
+	f.t.Helper()
+	text, err := os.ReadFile(f.preset(name))
+	testwait.Must(f.t, err)
+	return f.WriteFile(name+".yaml", strings.NewReplacer(
+		"\nproducer:\n", "\nproducer:\n  unauthorizedAfter: 1s\n",
+		"\n      when:", "\n      after: 1s\n      when:",
+	).Replace(string(text)))
 }
 
 func (f *fleet) applyRBAC(on *testenv.Cluster, preset string) {
@@ -83,12 +93,12 @@ func watchRight(kind testenv.CRD, names ...string) rbacv1.PolicyRule {
 	return testenv.Rule(kind.Group, kind.Resource().Resource, "watch", names...)
 }
 
-func (f *fleet) verrazzanoConsumer(on *testenv.Cluster, preset, cluster string) {
+func (f *fleet) verrazzanoConsumer(on *testenv.Cluster, config, cluster string) {
 	f.t.Helper()
 	plant(f.borrow(on, "verrazzano-system"), append([]string{"other"}, verrazzanoSecrets...)...)
 	f.applyRBAC(on, "verrazzano-managed")
 	kubeconfig := f.signIn(on, "verrazzano-managed", "verrazzano-system", testenv.Rule("", "secrets", "delete", verrazzanoSecrets...))
-	f.Serve("consume", "cleanup", "--config", f.preset(preset), "--cluster", cluster, "--kubeconfig", kubeconfig)
+	f.Serve("consume", "cleanup", "--config", config, "--cluster", cluster, "--kubeconfig", kubeconfig)
 }
 
 func (f *fleet) awaitVerrazzanoCleanup(on *testenv.Cluster, cluster string) {
@@ -97,6 +107,7 @@ func (f *fleet) awaitVerrazzanoCleanup(on *testenv.Cluster, cluster string) {
 	f.wantSecretsIn(on, "verrazzano-system", "other")
 }
 
+// This one runs its files byte for byte, and so sits out the default wait.
 func TestPresetVerrazzanoWithAProducerOnTheHub(t *testing.T) {
 	f := newSlowFleet(t)
 	f.kind, f.ns = verrazzanoKind, hub.NamespaceNamed(t, "verrazzano-mc").Name
@@ -104,7 +115,7 @@ func TestPresetVerrazzanoWithAProducerOnTheHub(t *testing.T) {
 	f.edit("east", `"finalizers":["`+finalizer+`"]`)
 	f.applyRBAC(hub, "verrazzano-hub")
 	f.Serve("produce", "--config", f.preset("verrazzano-hub"), "--kubeconfig", f.signIn(hub, "verrazzano-hub", f.ns, watchRight(f.kind)))
-	f.verrazzanoConsumer(east, "verrazzano-managed", "east")
+	f.verrazzanoConsumer(east, f.preset("verrazzano-managed"), "east")
 
 	f.deregister("east")
 	f.awaitVerrazzanoCleanup(east, "east")
@@ -112,7 +123,7 @@ func TestPresetVerrazzanoWithAProducerOnTheHub(t *testing.T) {
 }
 
 func TestPresetVerrazzanoWithAProducerOnTheManagedCluster(t *testing.T) {
-	f := newSlowFleet(t)
+	f := newFleet(t)
 	f.kind, f.ns = verrazzanoKind, hub.NamespaceNamed(t, "verrazzano-mc").Name
 	f.install(f.kind, f.ns)
 	hub.NamespaceNamed(t, f.ns).Apply(`{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "verrazzano-cluster-managed1"}}`)
@@ -121,22 +132,37 @@ func TestPresetVerrazzanoWithAProducerOnTheManagedCluster(t *testing.T) {
 	testwait.Must(t, err)
 	testwait.Must(t, agent.Await(t.Context(), true, f.ns, watchRight(f.kind, "managed1")))
 
+	config, proxy := f.hurried("verrazzano-agent"), hub.Proxy(t, agent.Config)
+
 	// The cluster was deregistered before secretbus first ran.
-	f.verrazzanoConsumer(west, "verrazzano-agent", "managed1")
-	f.Serve("produce", "--config", f.preset("verrazzano-agent"), "--cluster", "hub", "--kubeconfig", agent.Kubeconfig)
+	f.verrazzanoConsumer(west, config, "managed1")
+	f.Serve("produce", "--config", config, "--cluster", "hub", "--kubeconfig", proxy.Kubeconfig)
 	f.awaitState("managed1", schema.StateAbsent)
 	f.awaitVerrazzanoCleanup(west, "managed1")
+
+	// It registers again, and this time the agent's token dies before any deletion is seen.
+	f.install(f.kind, f.ns, "managed1")
+	f.awaitState("managed1", schema.StatePresent)
+	f.awaitIdle("managed1")
+	plant(west.NamespaceNamed(t, "verrazzano-system"), verrazzanoSecrets...)
+	proxy.Fail(http.StatusUnauthorized)
+	denied := f.awaitState("managed1", schema.StateUnauthorized)
+	f.awaitIdle("managed1")
+	f.awaitVerrazzanoCleanup(west, "managed1")
+	if o := f.outcomes("managed1"); o[len(o)-1].Data.Event != denied.Ref() {
+		t.Errorf("the last outcome is not for event %s: %+v", denied.ID, o)
+	}
 }
 
 func TestPresetOCMCleanup(t *testing.T) {
-	f := newSlowFleet(t)
+	f := newFleet(t)
 	f.kind, f.ns = ocmKind, ""
 	f.install(f.kind, "", "east", "west")
 	plant(f.borrow(east, ocmAgent), "bootstrap-hub-kubeconfig", "hub-kubeconfig-secret", "other")
 	f.applyRBAC(hub, "ocm-hub")
 	f.applyRBAC(east, "ocm-managed")
 	f.Serve("produce", "--config", f.preset("ocm-hub"), "--kubeconfig", f.signIn(hub, "ocm-hub", "", watchRight(f.kind)))
-	f.Serve("consume", "cleanup", "--config", f.preset("ocm-managed"), "--cluster", "east",
+	f.Serve("consume", "cleanup", "--config", f.hurried("ocm-managed"), "--cluster", "east",
 		"--kubeconfig", f.signIn(east, "ocm-managed", ocmAgent, testenv.Rule("", "secrets", "delete", "hub-kubeconfig-secret")))
 
 	f.deregister("east")
@@ -145,7 +171,7 @@ func TestPresetOCMCleanup(t *testing.T) {
 }
 
 func TestPresetClusterAPI(t *testing.T) {
-	f := newSlowFleet(t)
+	f := newFleet(t)
 	f.kind = clusterAPIKind
 	names := []string{"deleted", "moved", "unseen", "live"}
 	f.install(f.kind, f.ns, names...)
@@ -156,7 +182,7 @@ func TestPresetClusterAPI(t *testing.T) {
 	f.applyRBAC(hub, "cluster-api")
 	produce := []string{"produce", "--config", f.preset("cluster-api"), "--kubeconfig", f.signIn(hub, "cluster-api-producer", "", watchRight(f.kind))}
 	producer := f.Serve(produce...)
-	f.Serve("consume", "cleanup", "--config", f.preset("cluster-api"),
+	f.Serve("consume", "cleanup", "--config", f.hurried("cluster-api"),
 		"--kubeconfig", f.signIn(hub, "cluster-api-cleanup", copies.Name, testenv.Rule("", "secrets", "delete")))
 
 	f.Stop(producer)
