@@ -26,7 +26,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 0, "fixes the changes and the faults (default a random one)")
 	flag.IntVar(&o.changes, "changes", 10_000, "how many changes to make")
 	flag.IntVar(&o.faults, "faults", 200, "how many faults to inject")
-	flag.IntVar(&o.rate, "rate", 20, "changes a second, at most")
+	flag.IntVar(&o.rate, "rate", 20, "changes a second, on average")
 	flag.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up after this long")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs of a run that passes too")
 	flag.Parse()

@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -48,13 +50,29 @@ func (a *actor) awaitActive(ctx context.Context) error {
 	})
 }
 
-func (a *actor) goroutines(ctx context.Context) (count int, err error) {
-	err = testwait.Until(ctx, "the metrics of "+a.name, func() error {
+// goroutines returns the median of a few readings, each taken while a consumer
+// holds its lease: one that stands by has fewer.
+func (a *actor) goroutines(ctx context.Context) (int, error) {
+	const readings = 5
+	var counts []int
+	err := testwait.Until(ctx, "the goroutines of "+a.name, func() error {
+		if a.role != producers && !a.active(ctx) {
+			return errors.New("it is not active")
+		}
 		value, err := a.gauge(ctx, "go_goroutines")
-		count = int(value)
-		return err
+		if err != nil {
+			return err
+		}
+		if counts = append(counts, int(value)); len(counts) < readings {
+			return errors.New("too few readings")
+		}
+		return nil
 	})
-	return count, err
+	if err != nil {
+		return 0, err
+	}
+	slices.Sort(counts)
+	return counts[readings/2], nil
 }
 
 // sampleHeap records the live heap until ctx ends. The collector's goal is twice

@@ -65,6 +65,7 @@ type rig struct {
 // actor is one secretbus process, which reaches each server through a proxy of its own.
 type actor struct {
 	*service
+	role      role
 	nats, api []*testproxy.Proxy
 }
 
@@ -112,8 +113,7 @@ func (r *rig) secretbus(ctx context.Context, args ...string) (string, error) {
 	return p.Stdout(), err
 }
 
-// startProduct starts the survivors first, so that they begin as the active consumers.
-func (r *rig) startProduct(ctx context.Context, key string) error {
+func (r *rig) prepareActors(key string) error {
 	config := fmt.Sprintf(productConfig, check.ClusterName, appsNamespace, credentialsNamespace, registration.APIVersion(), registration.Kind)
 	for name, text := range map[string]string{"secretbus.yaml": config, "key": key} {
 		if err := os.WriteFile(filepath.Join(r.home.Dir, name), []byte(text), 0o600); err != nil {
@@ -131,16 +131,18 @@ func (r *rig) startProduct(ctx context.Context, key string) error {
 		}
 		r.pairs[role] = pair{survivor, mortal}
 	}
-	for _, actors := range [][]*actor{r.survivors(), r.mortals()} {
-		for _, a := range actors {
-			if err := a.start(); err != nil {
-				return err
-			}
+	return nil
+}
+
+func startAll(ctx context.Context, actors []*actor) error {
+	for _, a := range actors {
+		if err := a.start(); err != nil {
+			return err
 		}
-		for _, a := range actors {
-			if err := a.current().Ready(ctx); err != nil {
-				return err
-			}
+	}
+	for _, a := range actors {
+		if err := a.current().Ready(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -155,7 +157,7 @@ func (r *rig) newActor(role role, suffix string) (*actor, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &actor{service: &service{rig: r, name: string(role) + "-" + suffix}, api: []*testproxy.Proxy{api}}
+	a := &actor{service: &service{rig: r, name: string(role) + "-" + suffix}, role: role, api: []*testproxy.Proxy{api}}
 	var urls []string
 	for _, n := range r.nodes {
 		proxy, err := testproxy.Listen(n.clientAddr)

@@ -52,7 +52,7 @@ func execute(ctx context.Context, o options, dir string) error {
 	r := &run{options: o, rig: &rig{journal: j, dir: dir, abort: abort, pairs: map[role]pair{}}}
 	defer r.close()
 	r.say("seed %d: %d changes, %d faults", o.seed, o.changes, o.faults)
-	for _, phase := range []func(context.Context) error{r.setUp, r.storm, r.settle, r.rest, r.judge} {
+	for _, phase := range []func(context.Context) error{r.setUp, r.begin, r.storm, r.settle, r.rest, r.judge} {
 		if err := phase(ctx); err != nil {
 			if ctx.Err() != nil {
 				err = context.Cause(ctx)
@@ -79,11 +79,14 @@ func (r *run) setUp(ctx context.Context) error {
 	go r.workloads.observe(ctx)
 	key := d.value()
 	r.evidence.Hidden, r.evidence.Writes = []string{key}, d.writes
-	if err := r.startProduct(ctx, key); err != nil {
+	return r.prepareActors(key)
+}
+
+// begin counts the survivors' goroutines while they run alone, as they do at the end.
+func (r *run) begin(ctx context.Context) error {
+	if err := startAll(ctx, r.survivors()); err != nil {
 		return err
 	}
-	r.say("started etcd, the API server, 3 NATS nodes and %d secretbus processes, on %d objects and %d Deployments",
-		len(r.actors()), len(d.writes), len(r.workloads.byName))
 	if err := r.awaitPromises(ctx); err != nil {
 		return err
 	}
@@ -94,6 +97,11 @@ func (r *run) setUp(ctx context.Context) error {
 		}
 		r.evidence.Survivors = append(r.evidence.Survivors, check.Survivor{Name: a.name, Before: count})
 	}
+	if err := startAll(ctx, r.mortals()); err != nil {
+		return err
+	}
+	r.say("started etcd, the API server, %d NATS nodes and %d secretbus processes, on %d objects and %d Deployments",
+		len(r.nodes), len(r.actors()), len(r.driver.writes), len(r.workloads.byName))
 	return nil
 }
 

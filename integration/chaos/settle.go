@@ -130,20 +130,21 @@ func (r *run) rest(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, role := range []role{restarts, cleanups} {
-		if err := r.pairs[role].survivor.awaitActive(ctx); err != nil {
+	for i, a := range r.survivors() {
+		if err := recount(ctx, a, &r.evidence.Survivors[i]); err != nil {
 			return err
 		}
 	}
-	for i, a := range r.survivors() {
-		s := &r.evidence.Survivors[i]
-		// A count that stays high is for the checker to report.
-		for end := time.Now().Add(testwait.Deadline); s.After == 0 || (!s.GoroutinesFlat() && time.Now().Before(end) && sleep(ctx, settlePoll) == nil); {
-			var err error
-			if s.After, err = a.goroutines(ctx); err != nil {
-				return err
-			}
+	return r.awaitPromises(ctx)
+}
+
+// recount waits for passing goroutines to end. A count that stays high is for
+// the checker to report.
+func recount(ctx context.Context, a *actor, s *check.Survivor) (err error) {
+	for deadline := time.Now().Add(testwait.Deadline); err == nil; err = sleep(ctx, settlePoll) {
+		if s.After, err = a.goroutines(ctx); err != nil || s.GoroutinesFlat() || time.Now().After(deadline) {
+			break
 		}
 	}
-	return r.awaitPromises(ctx)
+	return err
 }
