@@ -5,7 +5,7 @@ FAULTS ?= 200
 CHAOSFLAGS ?=
 
 .PHONY: chaos chaos-short
-chaos: build tools ## Check the promises under random faults (about 10 minutes; SEED=n repeats a run)
+chaos: build tools ## Check the promises under random faults (10 minutes or more; SEED=n repeats a run)
 	SECRETBUS_TEST_BINARY="$(CURDIR)/bin/secretbus" go run ./integration/chaos \
 		-seed $(SEED) -changes $(CHANGES) -faults $(FAULTS) $(CHAOSFLAGS)
 
