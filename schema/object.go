@@ -18,7 +18,10 @@ type Object struct {
 // GroupKind is the lower-case kind, followed by ".group" outside the core
 // group: "secret", "deployment.apps".
 func (o Object) GroupKind() string {
-	kind := strings.ToLower(o.Kind)
+	kind := "secret" // The usual one costs no allocation.
+	if o.Kind != "Secret" {
+		kind = strings.ToLower(o.Kind)
+	}
 	if group, _, ok := strings.Cut(o.APIVersion, "/"); ok && group != "" {
 		return kind + "." + group
 	}

@@ -103,5 +103,5 @@ func NewOutcome(t OutcomeType, at time.Time, data OutcomeData) Outcome {
 // OutcomeSubject is the NATS subject of the outcome: the cluster acted on and
 // the consumer, then the four tokens of the event's object.
 func (d OutcomeData) OutcomeSubject() string {
-	return outcomePrefix + Token(d.Cluster) + "." + Token(d.Consumer) + "." + d.Event.tokens()
+	return d.Event.subject(outcomePrefix + Token(d.Cluster) + "." + Token(d.Consumer) + ".")
 }

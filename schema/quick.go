@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"bytes"
+	"encoding/binary"
 	"strconv"
 	"time"
 )
@@ -9,7 +11,10 @@ import (
 // faster than encoding/json: compact, with known fields and plain ASCII text.
 // It gives up on anything else, and otherwise gives the very same result.
 func decodeQuickly(payload []byte) (e Event, ok bool) {
-	s := scanner{rest: payload}
+	if !plainText(payload) {
+		return e, false
+	}
+	s := scanner{input: payload}
 	for name := range s.members {
 		switch string(name) {
 		case "specversion":
@@ -21,7 +26,7 @@ func decodeQuickly(payload []byte) (e Event, ok bool) {
 		case "subject":
 			e.Subject = s.text()
 		case "type":
-			e.Type = Type(s.text())
+			e.Type = Type(s.textLike(string(TypeUpdated)))
 		case "time":
 			e.Time = s.time()
 		case "datacontenttype":
@@ -32,7 +37,7 @@ func decodeQuickly(payload []byte) (e Event, ok bool) {
 			s.fail()
 		}
 	}
-	return e, !s.failed && len(s.rest) == 0
+	return e, !s.failed && s.at == len(payload)
 }
 
 func (s *scanner) data(d *Data) {
@@ -95,17 +100,18 @@ func (s *scanner) key() (k Key) {
 
 // scanner reads compact JSON. Once it has failed, it reads nothing more.
 type scanner struct {
-	rest   []byte
+	input  []byte
+	at     int
 	failed bool
 }
 
-func (s *scanner) fail() { s.rest, s.failed = nil, true }
+func (s *scanner) fail() { s.at, s.failed = len(s.input), true }
 
 func (s *scanner) skip(c byte) bool {
-	if len(s.rest) == 0 || s.rest[0] != c {
+	if s.at == len(s.input) || s.input[s.at] != c {
 		return false
 	}
-	s.rest = s.rest[1:]
+	s.at++
 	return true
 }
 
@@ -136,21 +142,36 @@ func readMap[V any](s *scanner, m *map[string]V, value func(*scanner) V) {
 	}
 }
 
-// quoted returns what lies between the quotes of a string with no escapes.
+// plainText reports whether all is ASCII with no control character and no
+// backslash, so that the next quote ends any string. It tests eight bytes at a time.
+func plainText(text []byte) bool {
+	const ones = 0x0101010101010101
+	if bytes.IndexByte(text, '\\') >= 0 {
+		return false
+	}
+	var high uint64
+	for ; len(text) >= 8; text = text[8:] {
+		// A byte below the space borrows, which sets its high bit.
+		word := binary.LittleEndian.Uint64(text)
+		high |= word | (word - ones*' ')
+	}
+	for _, c := range text {
+		high |= uint64(c | (c - ' '))
+	}
+	return high&(ones*0x80) == 0
+}
+
+// quoted returns what lies between the quotes of a string.
 func (s *scanner) quoted() []byte {
 	s.need('"')
-	for i, c := range s.rest {
-		if c == '"' {
-			text := s.rest[:i]
-			s.rest = s.rest[i+1:]
-			return text
-		}
-		if c < ' ' || c > '~' || c == '\\' {
-			break
-		}
+	end := bytes.IndexByte(s.input[s.at:], '"')
+	if end < 0 {
+		s.fail()
+		return nil
 	}
-	s.fail()
-	return nil
+	text := s.input[s.at : s.at+end]
+	s.at += end + 1
+	return text
 }
 
 func (s *scanner) text() string { return string(s.quoted()) }
@@ -180,15 +201,15 @@ func (s *scanner) time() (t time.Time) {
 }
 
 func (s *scanner) positive() uint64 {
-	end := 0
-	for end < len(s.rest) && s.rest[end] >= '0' && s.rest[end] <= '9' {
+	rest, end := s.input[s.at:], 0
+	for end < len(rest) && rest[end] >= '0' && rest[end] <= '9' {
 		end++
 	}
-	n, err := strconv.ParseUint(string(s.rest[:end]), 10, 64)
-	if err != nil || s.rest[0] == '0' {
+	n, err := strconv.ParseUint(string(rest[:end]), 10, 64)
+	if err != nil || rest[0] == '0' {
 		s.fail()
 		return 0
 	}
-	s.rest = s.rest[end:]
+	s.at += end
 	return n
 }

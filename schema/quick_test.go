@@ -63,3 +63,15 @@ func FuzzQuickDecodingAgreesWithJSON(f *testing.F) {
 	}
 	f.Fuzz(wantSameAsJSON)
 }
+
+func TestPlainTextFindsEachOtherByteInEachPlace(t *testing.T) {
+	for c := range 256 {
+		for at := range 19 {
+			text := []byte(strings.Repeat("a ", 10)[:19])
+			text[at] = byte(c)
+			if want := c >= ' ' && c < 0x80 && c != '\\'; plainText(text) != want {
+				t.Fatalf("plainText(%q) is not %t", text, want)
+			}
+		}
+	}
+}

@@ -68,11 +68,11 @@ func plainByte(c byte) bool {
 
 // EventSubject is the NATS subject that holds the object's events.
 func (o Object) EventSubject() string {
-	return eventPrefix + o.tokens()
+	return o.subject(eventPrefix)
 }
 
-func (o Object) tokens() string {
-	return Token(o.Cluster) + "." + Token(o.GroupKind()) + "." + Token(o.Namespace) + "." + Token(o.Name)
+func (o Object) subject(prefix string) string {
+	return prefix + Token(o.Cluster) + "." + Token(o.GroupKind()) + "." + Token(o.Namespace) + "." + Token(o.Name)
 }
 
 // Filter picks objects. An empty field matches everything, and a set one is
