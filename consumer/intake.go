@@ -128,7 +128,7 @@ func (s *session) take(m bus.Message, j *job) error {
 			l := s.newLane(m.Subject, m.Position)
 			l.head, l.upTo, l.awake = j, m.Position, true
 			s.running[m.Subject], j = l, nil
-			s.tasks.Go(func() { s.work(l) })
+			s.assign(l)
 		} else {
 			// A retried dead letter made the lane meanwhile.
 			<-s.slots

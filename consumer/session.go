@@ -35,6 +35,7 @@ type session struct {
 	tasks           sync.WaitGroup
 	slots           chan struct{} // one per running lane
 	calls           chan struct{} // one per handler call
+	idle            chan *lane    // see assign
 	brake           *brake
 
 	mu      sync.Mutex
@@ -49,7 +50,7 @@ func newSession(c *Consumer, l *lease, state ledger.State) *session {
 	return &session{
 		Consumer: c, lease: l, state: state, firstStart: state.FirstStart,
 		slots: make(chan struct{}, window), calls: make(chan struct{}, c.config.Concurrency),
-		lanes: map[string]*lane{}, running: map[string]*lane{},
+		idle: make(chan *lane), lanes: map[string]*lane{}, running: map[string]*lane{},
 	}
 }
 
@@ -94,6 +95,7 @@ func (s *session) run(ctx context.Context) error {
 func (s *session) drain() {
 	s.mu.Lock()
 	s.closed = true
+	close(s.idle)
 	for _, l := range s.lanes {
 		l.stopTimer()
 	}
@@ -122,6 +124,7 @@ func (s *session) keepLease() {
 	for retry.Sleep(s.working, saveEvery) == nil {
 		s.mu.Lock()
 		dirty := s.dirty
+		s.dismissIdle()
 		s.mu.Unlock()
 		if dirty || s.lease.age() >= renewEvery {
 			if err := s.save(); err != nil {

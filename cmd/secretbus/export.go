@@ -32,6 +32,7 @@ FILE is compressed if its name ends in .gz, and is replaced only once the new ex
 		if err != nil {
 			return err
 		}
+		preferGC(streamingGC)
 		view := flags.view()
 		var sum archive.Exported
 		write := func(w io.Writer) (err error) {
