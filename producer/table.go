@@ -68,9 +68,26 @@ func (t *table) kind(o schema.Object) *kind {
 	return t.kinds[name]
 }
 
+func (p *Producer) objectOf(s *session, item *source.Item) schema.Object {
+	return schema.Object{Cluster: p.cluster, APIVersion: s.resource.APIVersion, Kind: s.resource.Kind, Namespace: item.Namespace, Name: item.Name}
+}
+
+// share keeps a restart from holding each unchanged object twice: as logged, and as listed.
+func (p *Producer) share(s *session, item *source.Item) {
+	subject := p.objectOf(s, item).EventSubject()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e := p.entries[subject]; e != nil {
+		e.track.Share(&item.Sighting)
+		if e.namespace == item.Namespace && e.name == item.Name {
+			item.Namespace, item.Name = e.namespace, e.name
+		}
+	}
+}
+
 // see takes in what a session's informer found.
 func (p *Producer) see(s *session, item *source.Item) {
-	o := schema.Object{Cluster: p.cluster, APIVersion: s.resource.APIVersion, Kind: s.resource.Kind, Namespace: item.Namespace, Name: item.Name}
+	o := p.objectOf(s, item)
 	subject := o.EventSubject()
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -140,6 +140,7 @@ func (p *Producer) runSession(ctx context.Context, w *watch) (failure *source.Er
 
 	failure = p.kube.Inform(ctx, resource, w.Watch, source.Sink{
 		See:    func(item *source.Item) { p.see(s, item) },
+		Share:  func(item *source.Item) { p.share(s, item) },
 		Synced: func(started time.Time) { p.listed(s, started) },
 		Verify: p.identify,
 	})

@@ -54,6 +54,13 @@ func (t *Track) Last() *Logged { return t.last }
 // Weight measures the memory of the waiting transitions: 1 each, and 1 more per ten keys.
 func (t *Track) Weight() int { return int(t.weight) }
 
+// Share lets a sighting use the last event's snapshot, if the two are alike in all.
+func (t *Track) Share(s *Sighting) {
+	if l := t.last; l != nil && l.equal(s.Snapshot) && l.CreatedAt == s.CreatedAt && slices.Equal(l.Parts, s.Parts) {
+		s.Snapshot = l.Snapshot
+	}
+}
+
 // See takes in a sighting, and reports whether it is news. viewed says that the
 // watch behind the newest sighting still runs; crowded, that all queues
 // together are at their limit.

@@ -18,6 +18,9 @@ import (
 type Sink struct {
 	// See is called with each sighting, in order. It may keep the item.
 	See func(*Item)
+	// Share, if set, is called with each item of a list as it arrives. See gets
+	// them only once the list is whole, and until then they should hold no copies.
+	Share func(*Item)
 	// Synced is called once, after the list, with the server's time at its start.
 	Synced func(started time.Time)
 	// Verify is called before a broken watch goes on; an error ends it instead.
@@ -46,6 +49,9 @@ type run struct {
 func (c *Client) Inform(ctx context.Context, r Resource, w roster.Watch, sink Sink) *Error {
 	ctx, fail := context.WithCancelCause(quiet(ctx))
 	defer fail(nil)
+	if sink.Share == nil {
+		sink.Share = func(*Item) {}
+	}
 	run := &run{client: c, resource: r, watch: w, sink: sink, fail: fail}
 	see := func(object any) {
 		// A tombstone would need a second list, which a run never makes.
@@ -86,7 +92,7 @@ func (r *run) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, e
 		return nil, r.end(errRelist)
 	}
 	r.started = r.client.serverTime()
-	list, err := r.client.list(ctx, r.resource, r.watch)
+	list, err := r.client.list(ctx, r.resource, r.watch, r.sink.Share)
 	if err != nil {
 		return nil, r.end(err)
 	}

@@ -52,12 +52,15 @@ func (c *Client) Lookup(ctx context.Context, r Resource, namespace, name string)
 }
 
 // list reads a consistent list page by page, and keeps no value.
-func (c *Client) list(ctx context.Context, r Resource, w roster.Watch) (*metav1.List, error) {
+func (c *Client) list(ctx context.Context, r Resource, w roster.Watch, share func(*Item)) (*metav1.List, error) {
 	all := &metav1.List{}
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
 		list, err := c.page(ctx, r, w, options, func(object metav1.Object) error {
 			item, err := c.digester.digest(r, object, decide.Listed)
-			all.Items = append(all.Items, runtime.RawExtension{Object: item})
+			if err == nil {
+				share(item)
+				all.Items = append(all.Items, runtime.RawExtension{Object: item})
+			}
 			return err
 		})
 		if err != nil {

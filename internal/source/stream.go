@@ -172,6 +172,9 @@ func (s *stream) convert(event watch.Event) (watch.Event, error) {
 		return event, nil
 	}
 	item, err := s.run.client.digester.digest(s.run.resource, object, s.how(event.Type, object))
+	if err == nil && s.listing {
+		s.run.sink.Share(item)
+	}
 	return watch.Event{Type: event.Type, Object: item}, err
 }
 
