@@ -9,6 +9,7 @@ import (
 	"github.com/secretbus/secretbus/internal/bus"
 	"github.com/secretbus/secretbus/internal/retry"
 	"github.com/secretbus/secretbus/internal/roster"
+	"github.com/secretbus/secretbus/internal/source"
 )
 
 const epochPause = 100 * time.Millisecond
@@ -77,7 +78,13 @@ func (p *Producer) runEpoch(ctx context.Context, first bool) error {
 	ep.running.Go(func() { ep.end(p.followRoster(ep, sync.OnceFunc(func() { close(heard) }))) })
 	ep.running.Go(func() { ep.end(p.checkEchoes(ep)) })
 	if first {
-		ep.try(retry.Until(ep.ctx, p.log, "the API server", func() error { return p.identify(ep.ctx) }))
+		ep.try(retry.Until(ep.ctx, p.log, "the API server", func() error {
+			// Rejected credentials are for the watches to report.
+			if err := p.identify(ep.ctx); err != nil && source.Explain(err).State != roster.WatchUnauthorized {
+				return err
+			}
+			return nil
+		}))
 	}
 	for _, done := range []chan struct{}{loaded, heard, p.declared} {
 		select {
@@ -161,8 +168,11 @@ func (p *Producer) closeEpoch(ep *epoch) {
 }
 
 // identify stops all publishing if the API server turns out to be another cluster's.
-func (p *Producer) identify(ctx context.Context) error {
-	uid, err := p.kube.Identity(ctx)
+func (p *Producer) identify(ctx context.Context) error { return p.identifySince(ctx, time.Time{}) }
+
+// identifySince takes no answer from before since.
+func (p *Producer) identifySince(ctx context.Context, since time.Time) error {
+	uid, err := p.kube.Identity(ctx, since)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if uid != "" && uid != p.uid {

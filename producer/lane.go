@@ -171,9 +171,17 @@ func (p *Producer) ask(ep *epoch, e *entry, plan decide.Plan) {
 		found  *source.Found
 		err    error
 	)
+	var logged string
+	if last := e.track.Last(); last != nil {
+		logged = last.UID
+	}
 	p.unlocked(func() {
 		if err = p.identify(ep.ctx); err == nil {
 			found, answer.RV, err = p.kube.Lookup(ep.ctx, via.resource, o.Namespace, o.Name)
+		}
+		if err == nil && logged != "" && (found == nil || found.UID != logged) {
+			// Another cluster would give this answer too, so a deletion relies on no earlier check.
+			err = p.identifySince(ep.ctx, time.Now())
 		}
 	})
 	switch {

@@ -1,6 +1,10 @@
 package producer_test
 
 import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/secretbus/secretbus/integration/testenv"
@@ -54,4 +58,36 @@ func TestAClusterThatStopsIsRestoredOrIsAnother(t *testing.T) {
 	r.equal("events after the refusal", len(r.all()), before)
 	r.start(through(cluster.Config), func(s *setup) { s.AdoptCluster = record.UID })
 	r.expect("same", "observed deleted?")
+}
+
+func TestAnotherClusterIsRefusedOnceItMayBeRead(t *testing.T) {
+	t.Parallel()
+	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			r := newRig(t)
+			r.ns.CreateSecret("db", data{"k": "1"})
+			r.start().stop()
+			// From here on, the cluster plays another one.
+			record, _, err := roster.GetRecord(t.Context(), r.bus, clusterName)
+			r.must(err)
+			record.UID = "elsewhere"
+			r.must(r.bus.Clusters.Put(t.Context(), roster.RecordKey(clusterName), record, 0))
+			r.ns.DeleteSecret("db")
+			if status == http.StatusUnauthorized {
+				// After a 403 this would be published, as by any producer that may not check.
+				r.ns.CreateSecret("foreign", data{"k": "1"})
+			}
+
+			var asked atomic.Bool
+			api := cluster.Proxy(t, cluster.Config)
+			api.Intercept(func(_ context.Context, req testenv.Request) int {
+				if strings.HasSuffix(req.Path, "/kube-system") && !asked.Swap(true) {
+					return status
+				}
+				return 0
+			})
+			r.launch(through(api.Config)).refuses("--adopt-cluster elsewhere")
+			r.equal("the log", r.all().String(), "observed")
+		})
+	}
 }

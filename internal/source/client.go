@@ -114,13 +114,14 @@ func (c *Client) redial(opened time.Time) {
 func quiet(ctx context.Context) context.Context { return logr.NewContext(ctx, logr.Discard()) }
 
 // Identity returns the UID of the kube-system namespace, or "" if the server
-// will not tell.
-func (c *Client) Identity(ctx context.Context) (string, error) {
-	return c.identity.get(ctx, func(ctx context.Context) (string, error) {
+// will not tell. The answer may be a second old, but is to a request sent no
+// earlier than since. A 401 is an error: the next token may be told.
+func (c *Client) Identity(ctx context.Context, since time.Time) (string, error) {
+	return c.identity.get(ctx, since, func(ctx context.Context) (string, error) {
 		var namespace corev1.Namespace
 		asked := time.Now()
 		err := c.core.Get().Resource("namespaces").Name(metav1.NamespaceSystem).MaxRetries(0).Do(ctx).Into(&namespace)
-		if err == nil || apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+		if err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 			return string(namespace.UID), nil
 		}
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -162,7 +163,7 @@ func (c *Client) discover(ctx context.Context, apiVersion string) ([]metav1.APIR
 		c.discovery[apiVersion] = m
 	}
 	c.mu.Unlock()
-	return m.get(ctx, func(ctx context.Context) ([]metav1.APIResource, error) {
+	return m.get(ctx, time.Time{}, func(ctx context.Context) ([]metav1.APIResource, error) {
 		root := "/api"
 		if strings.Contains(apiVersion, "/") {
 			root = "/apis"

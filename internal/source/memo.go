@@ -11,15 +11,16 @@ const memoLife = time.Second
 
 // memo shares one request's result among its callers.
 type memo[T any] struct {
-	turn  chan struct{}
-	at    time.Time
-	value T
-	err   error
+	turn      chan struct{}
+	asked, at time.Time
+	value     T
+	err       error
 }
 
 func newMemo[T any]() *memo[T] { return &memo[T]{turn: make(chan struct{}, 1)} }
 
-func (m *memo[T]) get(ctx context.Context, fetch func(context.Context) (T, error)) (value T, err error) {
+// get reuses no request that was sent before since.
+func (m *memo[T]) get(ctx context.Context, since time.Time, fetch func(context.Context) (T, error)) (value T, err error) {
 	select {
 	case m.turn <- struct{}{}:
 		defer func() { <-m.turn }()
@@ -30,14 +31,15 @@ func (m *memo[T]) get(ctx context.Context, fetch func(context.Context) (T, error
 	if m.err != nil {
 		life /= 4
 	}
-	if time.Since(m.at) < life {
+	if time.Since(m.at) < life && !m.asked.Before(since) {
 		return m.value, m.err
 	}
+	asked := time.Now()
 	request, cancel := context.WithTimeout(quiet(ctx), requestTimeout)
 	defer cancel()
 	// One caller's giving up is no answer for the others.
 	if value, err = fetch(request); ctx.Err() == nil {
-		m.at, m.value, m.err = time.Now(), value, err
+		m.asked, m.at, m.value, m.err = asked, time.Now(), value, err
 	}
 	return value, err
 }
