@@ -135,6 +135,16 @@ func TestLeavingASelectorIsNoDeletion(t *testing.T) {
 	r.expect("lost", "observed unwatched")
 }
 
+func TestEnteringASelectorIsNoCreation(t *testing.T) {
+	r := newRig(t)
+	created := r.ns.CreateSecret("db", data{"k": "1"}, label("skip", "true")).CreationTimestamp
+	// The server's times are cut to the second.
+	<-time.After(time.Until(created.Add(time.Second)))
+	r.start(watching(r.selected("!skip")))
+	r.ns.EditSecret("db", func(s *corev1.Secret) { s.Labels = nil })
+	r.equal("changedAt is unset", r.expect("db", "observed").last().ChangedAt.IsZero(), true)
+}
+
 func TestLeavingTheConfigurationIsNoDeletion(t *testing.T) {
 	r := newRig(t)
 	r.fiveSecrets()

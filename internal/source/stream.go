@@ -24,6 +24,8 @@ const (
 	listSilence = 30 * time.Second
 	// firstTerm is the least time for which a streamed list goes on as a watch.
 	firstTerm = 5 * time.Second
+	// longestBirth is how long a watch may take to tell of a new object.
+	longestBirth = 30 * time.Second
 	// tooShort is a request that ends so soon that the informer would list again.
 	tooShort = 1100 * time.Millisecond
 )
@@ -189,9 +191,17 @@ func (s *stream) how(t watch.EventType, object metav1.Object) decide.How {
 		return decide.Deleted
 	case t == watch.Modified:
 		return decide.Modified
-	case selects && lastWrite(object) > decide.At(object.GetCreationTimestamp().Add(time.Second)):
-		// It is not new, but has gained the label.
+	case selects && s.old(object):
+		// It is not new, but has come to match the selector.
 		return decide.Listed
 	}
 	return decide.Added
+}
+
+// old reports whether an object that a watch adds was there before. Managed
+// fields alone cannot tell: removing a label leaves no time in them.
+func (s *stream) old(object metav1.Object) bool {
+	created := object.GetCreationTimestamp().Time
+	return lastWrite(object) > decide.At(created.Add(time.Second)) ||
+		created.Before(s.run.started) || s.run.client.serverTime().Sub(created) > longestBirth
 }
