@@ -3,6 +3,7 @@ package roster
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/secretbus/secretbus/internal/bus"
@@ -31,7 +32,8 @@ type watchGroup struct {
 	Names []string `json:"names,omitempty"`
 }
 
-// Beat stores a producer's heartbeat. Watches that do not fit are left out, last first.
+// Beat stores a producer's heartbeat. Watches that do not fit are left out, last
+// first, and refused ones before any that runs.
 func Beat(ctx context.Context, b *bus.Bus, p Producer) error {
 	value, err := encode(p)
 	if err != nil {
@@ -46,9 +48,22 @@ func encode(p Producer) (json.RawMessage, error) {
 		if err != nil || len(value) <= maxHeartbeatBytes || len(p.Watches) == 0 {
 			return value, err
 		}
+		if slices.ContainsFunc(p.Watches, isRefused) {
+			// They see nothing, so nobody needs to know that they are missing.
+			p.Watches = withFewerRefused(p.Watches)
+			continue
+		}
 		kept := len(p.Watches) * 3 / 4
 		p.Watches, p.WatchesOmitted = p.Watches[:kept], p.WatchesOmitted+len(p.Watches)-kept
 	}
+}
+
+func isRefused(w Watch) bool { return w.State == WatchRefused }
+
+func withFewerRefused(watches []Watch) []Watch {
+	running := slices.DeleteFunc(slices.Clone(watches), isRefused)
+	refused := slices.DeleteFunc(slices.Clone(watches), func(w Watch) bool { return !isRefused(w) })
+	return append(running, refused[:len(refused)*3/4]...)
 }
 
 func group(watches []Watch) []watchGroup {

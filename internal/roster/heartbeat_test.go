@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/secretbus/secretbus/internal/testwait"
@@ -37,6 +38,19 @@ func TestAHeartbeatSaysWhatItLeavesOut(t *testing.T) {
 	})
 	if size > maxHeartbeatBytes || len(read.Watches) < 1000 || len(read.Watches)+read.WatchesOmitted != 5000 {
 		t.Errorf("%d bytes hold %d watches and omit %d", size, len(read.Watches), read.WatchesOmitted)
+	}
+}
+
+func TestRefusedWatchesCrowdOutNoneThatRuns(t *testing.T) {
+	const running = 4
+	sent, read, _ := roundTrip(t, running+1, func(i int) Watch {
+		if i == running {
+			return Watch{Kind: "Secret", Name: strings.Repeat("x", maxHeartbeatBytes), State: WatchRefused}
+		}
+		return Watch{APIVersion: "v1", Kind: "Secret", Namespace: fmt.Sprint(i), State: WatchSynced}
+	})
+	if !reflect.DeepEqual(read.Watches, sent.Watches[:running]) || read.WatchesOmitted != 0 {
+		t.Errorf("it holds %d watches and omits %d", len(read.Watches), read.WatchesOmitted)
 	}
 }
 

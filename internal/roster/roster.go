@@ -40,7 +40,7 @@ type Producer struct {
 	// Backlog counts the objects whose changes are not yet in the log.
 	Backlog int     `json:"backlog"`
 	Watches []Watch `json:"watches"`
-	// WatchesOmitted counts the watches that did not fit in the heartbeat.
+	// WatchesOmitted counts the running watches that did not fit in the heartbeat.
 	WatchesOmitted int `json:"watchesOmitted,omitempty"`
 }
 
