@@ -1,14 +1,20 @@
 package producer_test
 
 import (
+	"context"
+	"fmt"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/secretbus/secretbus/integration/testenv"
 	"github.com/secretbus/secretbus/internal/bus"
+	"github.com/secretbus/secretbus/internal/decide"
 	"github.com/secretbus/secretbus/internal/roster"
 	"github.com/secretbus/secretbus/internal/testproxy"
 	"github.com/secretbus/secretbus/schema"
@@ -32,6 +38,29 @@ func TestTransitionsWaitWhileNATSIsAway(t *testing.T) {
 	r.expect("db", "observed updated updated updated deleted created")
 	r.expect("fleeting", "created deleted")
 	r.awaitMetric(registry, "secretbus_producer_backlog", 0)
+}
+
+func TestTransitionsMergePastTheLimitAndKeepTheDeletion(t *testing.T) {
+	r := newRig(t)
+	r.ns.CreateSecret("db", data{"k": "0"})
+	registry := prometheus.NewRegistry()
+	r.start(func(s *setup) { s.Metrics = registry })
+	r.nats.Stop()
+	const excess = 5
+	for i := range decide.MaxQueued + excess {
+		r.ns.UpdateSecret("db", data{"k": strconv.Itoa(i + 1)})
+	}
+	r.ns.DeleteSecret("db")
+	r.awaitMetric(registry, "secretbus_producer_merged_total", excess+1)
+	r.must(r.nats.Start())
+	h := r.await("db", func(h history) error {
+		if len(h) == 0 || h.last().State != schema.StateGone {
+			return fmt.Errorf("none of %d is the deletion", len(h))
+		}
+		return nil
+	})
+	r.equal("the version, after the baseline and a full queue", h.last().Version, uint64(1+decide.MaxQueued))
+	r.equal("the deletion was inferred", h.last().Inferred, false)
 }
 
 func TestASilentWatchIsReopened(t *testing.T) {
@@ -94,6 +123,48 @@ func TestARestoredLogCatchesUp(t *testing.T) {
 	r.must(r.nats.Restore(backup))
 	r.expectNetChanges()
 	r.equal("changedAt, so that nothing rolls twice", r.expect("changed", "observed updated").last().ChangedAt, first.ChangedAt)
+}
+
+// forgetful acknowledges one event and does not store it. That is all a producer
+// sees of a restore which comes before the event has been read back.
+type forgetful struct {
+	jetstream.JetStream
+	// ack is the sequence to give the next event, or 0 to store it.
+	ack atomic.Uint64
+}
+
+func (f *forgetful) PublishMsg(ctx context.Context, m *nats.Msg, opts ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	if strings.HasPrefix(m.Subject, strings.TrimSuffix(schema.EventSubjects, ">")) {
+		if seq := f.ack.Swap(0); seq != 0 {
+			return &jetstream.PubAck{Stream: schema.EventStream, Sequence: seq}, nil
+		}
+	}
+	return f.JetStream.PublishMsg(ctx, m, opts...)
+}
+
+func TestAnEventLostBeforeItWasReadBackIsPublishedAgain(t *testing.T) {
+	r := newRig(t)
+	r.ns.CreateSecret("db", data{"k": "1"})
+	var link forgetful
+	r.start(func(s *setup) {
+		s.wrap = func(js jetstream.JetStream) jetstream.JetStream {
+			link.JetStream = js
+			return &link
+		}
+	})
+	link.ack.Store(2)
+	r.ns.UpdateSecret("db", data{"k": "2"})
+	r.expect("db", "observed updated")
+	r.equal("the acknowledgement still to be given", link.ack.Load(), uint64(0))
+
+	link.ack.Store(3)
+	r.ns.DeleteSecret("db")
+	r.await("db", func(h history) error {
+		if len(h) != 3 || h.last().State != schema.StateGone {
+			return fmt.Errorf("they are %q", h)
+		}
+		return nil
+	})
 }
 
 func TestALostRecordIsRebuilt(t *testing.T) {

@@ -85,6 +85,8 @@ type setup struct {
 	producer.Options
 	kube *rest.Config
 	url  string
+	// wrap, if set, stands between the producer and JetStream.
+	wrap func(jetstream.JetStream) jetstream.JetStream
 }
 
 type option func(*setup)
@@ -122,13 +124,17 @@ type replica struct {
 func (r *rig) launch(options ...option) *replica {
 	r.Helper()
 	p := &replica{rig: r, done: make(chan struct{})}
-	s := setup{producer.Options{Cluster: clusterName, Config: producer.DefaultConfig(), Key: firstKey, Logger: zerolog.New(&p.log)}, r.kube, r.url}
+	s := setup{producer.Options{Cluster: clusterName, Config: producer.DefaultConfig(), Key: firstKey, Logger: zerolog.New(&p.log)}, r.kube, r.url, nil}
 	s.Config.Watch = []producer.Watch{r.secrets()}
 	for _, o := range options {
 		o(&s)
 	}
+	js := natstest.NewClient(r, s.url)
+	if s.wrap != nil {
+		js = s.wrap(js)
+	}
 	var err error
-	p.Producer, err = producer.New(natstest.NewClient(r, s.url), s.kube, s.Options)
+	p.Producer, err = producer.New(js, s.kube, s.Options)
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	p.cancel = cancel
