@@ -46,6 +46,8 @@ natsServer:
   existingSecret: ""
   storage: 5Gi
   storageClass: ""
+  # The size at which the log refuses events: half of storage if empty.
+  maxBytes: ""
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     limits: {memory: 1Gi}

@@ -17,7 +17,7 @@ import (
 )
 
 // pod stands in for the kubelet. It gives a process its container's arguments,
-// variables and files, as the API server has them. Only paths and addresses differ.
+// variables and files, as the API server has them. Only paths, addresses and sizes differ.
 type pod struct {
 	release
 	shell     *testenv.Shell
@@ -113,7 +113,8 @@ func (r release) startNATS() (string, *pod) {
 	addr, err := freeport.Addr()
 	testwait.Must(r.t, err)
 	host, port, _ := net.SplitHostPort(addr)
-	p := r.pod(set.Spec.Template.Spec, "--addr=0.0.0.0", "--addr="+host, "--port=4222", "--port="+port, "127.0.0.1:4222", addr)
+	p := r.pod(set.Spec.Template.Spec, "--addr=0.0.0.0", "--addr="+host, "--port=4222", "--port="+port, "127.0.0.1:4222", addr,
+		"--max-bytes=2.5Gi", "--max-bytes=64Mi") // the server must have that much disk
 	p.start()
 	if hook := p.shell.Wait(p.exec(p.container.Lifecycle.PostStart.Exec.Command...)); hook.Code != 0 {
 		r.t.Fatalf("postStart: %s", hook.Stderr)

@@ -2,6 +2,8 @@
 {{- $id := list $ "nats" }}
 {{- $name := printf "%s-nats" (include "secretbus.name" .) }}
 {{- $settings := .Values.natsServer }}
+{{- /* NATS uses three quarters of a volume at most, and the outcomes and buckets need room too. */}}
+{{- $half := printf "%v%s" (divf (regexFind "^[0-9.]+" $settings.storage) 2) (regexFind "[A-Za-z]+$" $settings.storage) }}
 {{- $permissions := .Files.Get "files/secretbus.conf" | replace ".default." (printf ".%s." (include "secretbus.clusterToken" .)) }}
 {{- with (lookup "v1" "Secret" .Release.Namespace (include "secretbus.passwordSecret" .)).data }}
   {{- range $user, $password := pick . "admin" "producer" "restart" "cleanup" "subscriber" }}
@@ -75,7 +77,7 @@ spec:
             # Only admin may create streams. Here its password stays in this pod,
             # and a lost volume gets its streams back.
             postStart:
-              exec: {command: [secretbus, init, --wait]}
+              exec: {command: [secretbus, init, --wait, --max-bytes={{ $settings.maxBytes | default $half }}]}
           ports:
             - {name: nats, containerPort: 4222}
           # The monitoring port stays closed, since it has no authentication.
