@@ -7,7 +7,8 @@ COPY product/ /
 COPY --chown=65532:65532 owned/ /
 ARG VERSION
 LABEL org.opencontainers.image.title=secretbus org.opencontainers.image.version=$VERSION
-ENV PATH=/usr/local/bin SECRETBUS_STATE_DIR=/data
+# There is no /tmp, and `secretbus import -` needs a place for its input.
+ENV PATH=/usr/local/bin SECRETBUS_STATE_DIR=/data TMPDIR=/data
 USER 65532:65532
 ENTRYPOINT ["secretbus"]
 CMD ["--help"]
