@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,9 +22,9 @@ import (
 	"github.com/secretbus/secretbus/internal/source"
 )
 
-// Options sets up a Producer. Cluster, Config and Key are required.
+// Options sets up a Producer. Config and Key are required.
 type Options struct {
-	// Cluster is the cluster's name on the bus.
+	// Cluster is the cluster's name on the bus: "default" if empty.
 	Cluster string
 	// Config starts from [DefaultConfig].
 	Config Config
@@ -40,8 +41,9 @@ type Options struct {
 	// AdoptCluster is the kube-system UID of a cluster that this one replaces under the same name.
 	AdoptCluster string
 
+	// Logger is silent if zero.
 	Logger zerolog.Logger
-	// Metrics may be nil.
+	// Metrics, if set, receives the producer's metrics.
 	Metrics prometheus.Registerer
 }
 
@@ -80,9 +82,7 @@ type Producer struct {
 
 // New checks the options and makes a producer. It does no I/O.
 func New(js jetstream.JetStream, kube *rest.Config, o Options) (*Producer, error) {
-	if o.Cluster == "" {
-		return nil, errors.New("the producer needs a cluster name")
-	}
+	o.Cluster = cmp.Or(o.Cluster, "default")
 	if err := o.Config.Validate(); err != nil {
 		return nil, fmt.Errorf("producer configuration: %w", err)
 	}

@@ -13,7 +13,7 @@ func withRule() Config {
 	c.Namespaces = []string{"apps"}
 	c.Rules = []Rule{{
 		Name:    "r",
-		When:    Source{Cluster: "hub", Kind: "secrets", Namespace: "${cluster}", Name: "db.${cluster}", Keys: []string{"a"}},
+		When:    When{Cluster: "hub", Kind: "secrets", Namespace: "${cluster}", Name: "db.${cluster}", Keys: []string{"a"}},
 		Restart: []Target{{Kind: "sts", Namespace: "apps", Name: "web"}},
 	}}
 	return c

@@ -52,7 +52,7 @@ func ExampleConfig_Validate() {
 	config := restart.DefaultConfig()
 	config.Rules = []restart.Rule{{
 		Name:    "rebootstrap",
-		When:    restart.Source{Kind: "Secret", Namespace: "agent", Name: "bootstrap"},
+		When:    restart.When{Kind: "Secret", Namespace: "agent", Name: "bootstrap"},
 		Restart: []restart.Target{{Kind: "Deployment"}},
 	}}
 	fmt.Println(config.Validate())

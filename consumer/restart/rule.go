@@ -21,12 +21,12 @@ const clusterVariable = "${cluster}"
 type Rule struct {
 	// Name identifies the rule in outcomes.
 	Name    string   `yaml:"name"`
-	When    Source   `yaml:"when"`
+	When    When     `yaml:"when"`
 	Restart []Target `yaml:"restart"`
 }
 
-// Source is the object that a [Rule] follows. A producer must watch it.
-type Source struct {
+// When is the object that a [Rule] follows. A producer must watch it.
+type When struct {
 	// Cluster is the consumer's own if empty.
 	Cluster string `yaml:"cluster"`
 	// APIVersion may be left out for a well-known kind.
@@ -69,7 +69,7 @@ func (r Rule) validate(namespaces []string) error {
 	return nil
 }
 
-func (s Source) validate() error {
+func (s When) validate() error {
 	kind, err := kinds.Parse(s.APIVersion, s.Kind)
 	if err != nil {
 		return field.Under("kind", err)
