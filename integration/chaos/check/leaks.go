@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
+	"math/bits"
 	"strings"
 )
 
@@ -22,16 +23,18 @@ type needles struct {
 	hints []bool
 }
 
-const hintBits = 24
+// hintsPerSecret leaves most hints unset, with some 40 forms of each secret.
+const hintsPerSecret = 1024
 
-func hint(b []byte) uint64 {
+func (n *needles) hint(b []byte) uint64 {
 	const spread = 0x9e3779b97f4a7c15
-	return binary.LittleEndian.Uint64(b) * spread >> (64 - hintBits)
+	index, _ := bits.Mul64(binary.LittleEndian.Uint64(b)*spread, uint64(len(n.hints)))
+	return index
 }
 
 func (n *needles) add(form, text string) {
 	needle := [needleSize]byte([]byte(text))
-	n.forms[needle], n.hints[hint(needle[:])] = form, true
+	n.forms[needle], n.hints[n.hint(needle[:])] = form, true
 }
 
 // addEncoded adds data as it is, in hex, and in base64 wherever it may lie in a longer text.
@@ -55,7 +58,7 @@ func (n *needles) addSecret(secret string) {
 
 func (n *needles) find(data []byte) (form string, offset int) {
 	for i := 0; i+needleSize <= len(data); i++ {
-		if n.hints[hint(data[i:])] {
+		if n.hints[n.hint(data[i:])] {
 			if form, found := n.forms[[needleSize]byte(data[i:])]; found {
 				return form, i
 			}
@@ -81,7 +84,7 @@ func (c *checker) checkLeaks() {
 			}
 		}
 	}
-	n := needles{forms: map[[needleSize]byte]string{}, hints: make([]bool, 1<<hintBits)}
+	n := needles{forms: map[[needleSize]byte]string{}, hints: make([]bool, 1+hintsPerSecret*len(secrets))}
 	for secret := range secrets {
 		n.addSecret(secret)
 	}
