@@ -75,7 +75,7 @@ func (b *bench) watchByName(ctx context.Context, c *cluster, owners, each int, h
 	}
 	b.figure(what+"producer's peak", "MiB", peak, target{})
 	b.figure(what+"left after release", "watches", left, atMost(0))
-	return nil
+	return producer.stop(ctx)
 }
 
 // declare returns, for each watch, the milliseconds from sending its
