@@ -76,7 +76,7 @@ func New(kube *rest.Config, d *Digester) (*Client, error) {
 	// The producer bounds its own requests, and a watch outlasts any timeout.
 	config.QPS, config.RateLimiter, config.Timeout = -1, nil, 0
 	config.WarningHandler, config.WarningHandlerWithContext = nil, rest.NoWarnings{}
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{next, &c.date} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return dateReader{plainByName{next}, &c.date} })
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
