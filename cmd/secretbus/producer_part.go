@@ -37,6 +37,7 @@ func (p *producerPart) build(s *session) (_ component, err error) {
 	if o.Key, err = p.key(s); err != nil {
 		return nil, err
 	}
+	preferGC(producerGC)
 	return producer.New(s.js, s.kube, o)
 }
 
