@@ -58,7 +58,12 @@ func describe(t schema.Type, last *Logged, s *Sighting, at Time) *Step {
 	if s.DeletingAt != 0 {
 		state = schema.StateTerminating
 	}
-	return follow(t, last, Logged{Snapshot: s.Snapshot, RV: s.RV, State: state}, at)
+	rv := s.RV
+	if s.How == Deleted && s.since != "" {
+		// The deletion's own version is one at which the object did not exist.
+		rv = s.since
+	}
+	return follow(t, last, Logged{Snapshot: s.Snapshot, RV: rv, State: state}, at)
 }
 
 // deleted keeps the logged content, which is what consumers know, and takes
