@@ -44,6 +44,7 @@ var rows = []row{
 	{"fallback", (*bench).fallback},
 	{"publish", (*bench).publish},
 	{"consume", (*bench).consume},
+	{"recovery", (*bench).recovery},
 }
 
 func main() {
