@@ -75,13 +75,17 @@ func (a *actor) goroutines(ctx context.Context) (int, error) {
 	return counts[readings/2], nil
 }
 
-// sampleHeap records the live heap until ctx ends. The collector's goal is twice
+// sampleHeap records the live heap until ctx ends. The collector's goal follows
 // that, and unlike the heap in use it does not swing between collections.
 func (a *actor) sampleHeap(ctx context.Context, s *check.Survivor) {
 	for sleep(ctx, sampleEvery) == nil {
 		// A frozen process gives no sample.
-		if goal, err := a.gauge(ctx, "go_memstats_next_gc_bytes"); err == nil {
-			s.Heap = append(s.Heap, goal/2)
+		goal, err := a.gauge(ctx, "go_memstats_next_gc_bytes")
+		if err != nil {
+			continue
+		}
+		if percent, err := a.gauge(ctx, "go_gc_gogc_percent"); err == nil {
+			s.Heap = append(s.Heap, goal/(1+percent/100))
 		}
 	}
 }
