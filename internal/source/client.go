@@ -40,6 +40,7 @@ type Client struct {
 	params   runtime.ParameterCodec
 	dynamic  *dynamic.DynamicClient
 	dialer   *connrotation.Dialer
+	opening  stagger
 
 	identity *memo[string]
 	// date is the latest Date header.
@@ -66,6 +67,7 @@ func (r Resource) core() bool {
 // New makes a client. It sends nothing.
 func New(kube *rest.Config, d *Digester) (*Client, error) {
 	c := &Client{digester: d, identity: newMemo[string](), discovery: map[string]*memo[[]metav1.APIResource]{}}
+	c.opening = make(stagger, openingAtOnce)
 	config := rest.CopyConfig(kube)
 	dial := config.Dial
 	if dial == nil {

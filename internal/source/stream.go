@@ -63,6 +63,7 @@ func (r *run) open(ctx context.Context, options metav1.ListOptions) (watch.Inter
 		options.TimeoutSeconds, s.term = &seconds, time.Duration(seconds)*time.Second
 		s.limit = s.term + overdue
 	}
+	defer r.client.opening.wait(ctx)()
 	ctx, s.stop = context.WithCancel(ctx)
 	s.opened = time.Now()
 	s.silence = time.AfterFunc(requestTimeout, s.goneSilent)
