@@ -44,6 +44,7 @@ func (b *bench) latency(ctx context.Context) error {
 	}
 	b.ratio(fmt.Sprintf("Secret write to patch, median of %d", len(product)), "ms", product.median(), floor.median(), atMost(1.3))
 	b.ratio("Secret write to patch, p99", "ms", product.quantile(0.99), floor.quantile(0.99), atMost(3))
+	b.figure("the Secret write alone, median", "ms", s.writes.median(), target{})
 	return nil
 }
 

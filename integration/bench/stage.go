@@ -85,7 +85,11 @@ type stage struct {
 	*site
 	cluster        *cluster
 	floor, product running
-	patches        watch.Interface
+	// patches is a watch on the Deployments, which has got as far as version.
+	patches watch.Interface
+	version string
+	// writes is how long the API server took to answer each write to a Secret, in milliseconds.
+	writes samples
 }
 
 func (b *bench) newStage(ctx context.Context) (*stage, error) {
@@ -108,16 +112,20 @@ func (b *bench) stageWithoutFloor(ctx context.Context, c *cluster, kubeconfig st
 	if s.product, err = s.startPair(ctx); err != nil {
 		return nil, err
 	}
-	deployments := c.Client.AppsV1().Deployments(namespace)
-	list, err := deployments.List(ctx, metav1.ListOptions{Limit: 1})
+	list, err := c.Client.AppsV1().Deployments(namespace).List(ctx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return nil, err
 	}
-	if s.patches, err = deployments.Watch(ctx, metav1.ListOptions{ResourceVersion: list.ResourceVersion}); err != nil {
-		return nil, err
+	s.version = list.ResourceVersion
+	return s, s.watch(ctx)
+}
+
+func (s *stage) watch(ctx context.Context) (err error) {
+	s.patches, err = s.cluster.Client.AppsV1().Deployments(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: s.version})
+	if err == nil {
+		s.bench.later(s.patches.Stop)
 	}
-	b.later(s.patches.Stop)
-	return s, nil
+	return err
 }
 
 // roll gives a Secret new values, and returns the time from sending that write
@@ -133,27 +141,35 @@ func (s *stage) roll(ctx context.Context, c change) (time.Duration, error) {
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, rollTimeout)
-	defer cancel()
+	timeout := time.After(rollTimeout)
 	secret := newSecret(c.secret, secretBytes)
 	began := time.Now()
 	if _, err := s.cluster.Client.CoreV1().Secrets(namespace).Update(ctx, secret, metav1.UpdateOptions{}); err != nil {
 		return 0, err
 	}
+	s.writes.add(milliseconds(time.Since(began)))
 	for len(awaited) > 0 {
 		select {
-		case <-ctx.Done():
-			return 0, fmt.Errorf("%d users of %s were not patched: %w", len(awaited), secret.Name, ctx.Err())
-		case event := <-s.patches.ResultChan():
+		case <-timeout:
+			return 0, fmt.Errorf("%d users of %s were not patched within %s", len(awaited), secret.Name, rollTimeout)
+		case event, open := <-s.patches.ResultChan():
+			if !open {
+				// The API server ends a watch that falls behind in a burst.
+				s.bench.say("watching again from where the API server ended the watch")
+				if err := s.watch(ctx); err != nil {
+					return 0, err
+				}
+				continue
+			}
 			d, ok := event.Object.(*appsv1.Deployment)
 			if !ok {
-				return 0, fmt.Errorf("the watch on Deployments has ended: %v", event.Object)
+				return 0, fmt.Errorf("the watch on Deployments has failed: %v", event.Object)
 			}
 			i, ok := awaited[d.Name]
 			if !ok {
 				return 0, fmt.Errorf("%s was patched for no change", d.Name)
 			}
-			s.cluster.rolled[i] = time.Now()
+			s.cluster.rolled[i], s.version = time.Now(), d.ResourceVersion
 			delete(awaited, d.Name)
 		}
 	}

@@ -88,7 +88,7 @@ func (b *bench) fallback(ctx context.Context) error {
 }
 
 // producerCost starts the producer alone on an empty log, and then again.
-func (b *bench) producerCost(ctx context.Context, c *cluster, rounds int) (first, again cost, err error) {
+func (b *bench) producerCost(ctx context.Context, c *cluster, rounds, restarts int) (first, again cost, err error) {
 	b.say("starting the producer on %d Secrets of %d KiB", c.secrets, c.secretBytes>>10)
 	err = b.alternate(rounds, func() error {
 		s, err := b.newSite(ctx, c.Kubeconfig)
@@ -98,12 +98,25 @@ func (b *bench) producerCost(ctx context.Context, c *cluster, rounds int) (first
 		if err := first.addAndStop(ctx, s, "produce"); err != nil {
 			return err
 		}
-		if err := again.addAndStop(ctx, s, "produce"); err != nil {
-			return err
+		for range restarts {
+			if err := again.addAndStop(ctx, s, "produce"); err != nil {
+				return err
+			}
 		}
 		return s.expectEvents(ctx, c.secrets)
 	})
 	return first, again, err
+}
+
+func (b *bench) floorCost(ctx context.Context, c *cluster) (floor cost, err error) {
+	err = b.alternate(3, func() error {
+		s, err := b.newSite(ctx, c.Kubeconfig)
+		if err != nil {
+			return err
+		}
+		return floor.add(s.startFloor(ctx))
+	})
+	return floor, err
 }
 
 func peakOf(first, again cost) float64 { return max(first.mib.median(), again.mib.median()) }
@@ -114,14 +127,22 @@ func (b *bench) scale(ctx context.Context) error {
 		return err
 	}
 	defer b.dropShared()
-	first, again, err := b.producerCost(ctx, c, 3)
+	first, again, err := b.producerCost(ctx, c, 3, 1)
+	if err != nil {
+		return err
+	}
+	floor, err := b.floorCost(ctx, c)
 	if err != nil {
 		return err
 	}
 	if err := b.seed(ctx, c, 10*b.secrets); err != nil {
 		return err
 	}
-	largeFirst, largeAgain, err := b.producerCost(ctx, c, 1)
+	largeFirst, largeAgain, err := b.producerCost(ctx, c, 1, 3)
+	if err != nil {
+		return err
+	}
+	largeFloor, err := b.floorCost(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -131,6 +152,8 @@ func (b *bench) scale(ctx context.Context) error {
 	b.ratio(sizes+"producer's peak", "MiB", peakOf(largeFirst, largeAgain), peakOf(first, again), atMost(10))
 	b.figure("that peak in the first start", "MiB", largeFirst.mib.median(), below(250))
 	b.figure("that peak in the restart", "MiB", largeAgain.mib.median(), below(250))
+	b.ratio(sizes+"the floor's start", "s", largeFloor.seconds.median(), floor.seconds.median(), target{})
+	b.ratio(sizes+"the floor's peak", "MiB", largeFloor.mib.median(), floor.mib.median(), target{})
 	return nil
 }
 
@@ -142,7 +165,7 @@ func (b *bench) values(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		first, again, err := b.producerCost(ctx, c, 1)
+		first, again, err := b.producerCost(ctx, c, 1, 1)
 		if c.Close(); err != nil {
 			return err
 		}
