@@ -18,7 +18,7 @@ import (
 
 const (
 	// patchesAtOnce bounds the patches under way for one event.
-	patchesAtOnce = 64
+	patchesAtOnce = 256
 	// freshFor is how old an event may be and still count as just made.
 	freshFor = time.Second
 	// listWait is how long a call waits for the first list before it says so.
