@@ -45,7 +45,9 @@ func (c *checker) checkRolls(w Workload) {
 		views, writes := c.views(source), c.Writes[source.Path]
 		// New pods could not start without a required Secret.
 		blocked := !source.Optional && writes[len(writes)-1].Deleted
-		if !blocked && views[at[j]] != views[len(views)-1] {
+		// Pods that were started without their key lose nothing when its Secret goes.
+		unaffected := views[at[j]] == "=" && views[len(views)-1] == "gone"
+		if !blocked && !unaffected && views[at[j]] != views[len(views)-1] {
 			c.fail(RollOwed, w.Name, "last rolled for revision %d of %s, which has changed since", writes[at[j]].Revision, source.Path)
 		}
 	}
